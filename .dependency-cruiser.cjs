@@ -18,7 +18,11 @@ const rows = [
 const order = rows.flatMap((row, index) =>
   row.flatMap((folder) => {
     const barred = rows.slice(0, index + 1).flatMap((above) => above.filter((other) => other !== folder))
-    return { name: `${folder}-imports-downwards`, from: { path: `^src/${folder}/` }, to: { path: `^src/(${barred.join('|')})/` } }
+    return {
+      name: `${folder}-imports-downwards`,
+      from: { path: `^src/${folder}/` },
+      to: { path: `^src/(${barred.join('|')})/` },
+    }
   }),
 )
 

@@ -1,0 +1,67 @@
+import { bitsOf, meantAddress } from './address.js'
+import { type Destination, isAddress } from './destination.js'
+import { type Entry, parseEntry } from './entry.js'
+
+/** What an entry without a port covers: 80 and 443 where it lets traffic through, every port where it blocks. */
+export type Reach = 'web' | 'every-port'
+
+export interface Listed<Tag> {
+  readonly entry: Entry
+  readonly reach: Reach
+  readonly tag: Tag
+}
+
+export function covers({ entry, reach }: Listed<unknown>, port: number): boolean {
+  return entry.port === undefined ? reach === 'every-port' || port === 80 || port === 443 : entry.port === port
+}
+
+/** Entries, indexed so that a look-up costs the same for ten as for ten thousand. */
+export class EntrySet<Tag = undefined> {
+  readonly #names = new Map<string, Listed<Tag>[]>()
+  readonly #ranges = new Map<string, Listed<Tag>[]>()
+  readonly #prefixLengths = new Set<number>()
+
+  /** A set of entries that let traffic through, such as a secret's hosts. */
+  static of(entries: readonly string[]): EntrySet {
+    const set = new EntrySet()
+    for (const text of entries) set.add(text, 'web', undefined)
+    return set
+  }
+
+  add(text: string, reach: Reach, tag: Tag): Entry {
+    const entry = parseEntry(text)
+    const index = entry.kind === 'range' ? this.#ranges : this.#names
+    const key = entry.kind === 'wildcard' ? `.${entry.key}` : entry.key
+    const listed = index.get(key) ?? []
+    listed.push({ entry, reach, tag })
+    index.set(key, listed)
+    if (entry.kind === 'range') this.#prefixLengths.add(key.length)
+    return entry
+  }
+
+  get hasRanges(): boolean {
+    return this.#ranges.size > 0
+  }
+
+  has(destination: Destination): boolean {
+    return this.match(destination).length > 0
+  }
+
+  /** The entries that cover a name or an address on this port. For a name, the most exact come first. */
+  match({ host, port }: Destination): Listed<Tag>[] {
+    return this.onAnyPort(host).filter((listed) => covers(listed, port))
+  }
+
+  onAnyPort(host: string): Listed<Tag>[] {
+    const found: Listed<Tag>[] = []
+    if (isAddress(host)) {
+      const bits = this.hasRanges ? bitsOf(meantAddress(host)) : ''
+      for (const length of this.#prefixLengths) {
+        if (length <= bits.length) found.push(...(this.#ranges.get(bits.slice(0, length)) ?? []))
+      }
+      return found
+    }
+    for (let at = 0; at !== -1; at = host.indexOf('.', at + 1)) found.push(...(this.#names.get(host.slice(at)) ?? []))
+    return found
+  }
+}

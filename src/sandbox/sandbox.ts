@@ -1,0 +1,146 @@
+import type { Duplex } from 'node:stream'
+import type { Party } from '../secrets/spec.js'
+
+/** What `docker()` and `fakeSandbox()` describe. Host paths are absolute. */
+export type SandboxSpec = DockerSpec | { kind: 'fake' }
+
+export interface DockerSpec {
+  kind: 'docker'
+  from: { image: string } | { dockerfile: string; context: string }
+  memoryBytes?: number
+  cpus?: number
+  processes?: number
+}
+
+/** One for each run and kind of sandbox. What it throws is a Failure. */
+export interface Provider {
+  /** Pulls or builds. Calls for the same image share the work, as do those of `derive`. */
+  baseImage(spec: SandboxSpec): Promise<Image>
+  /** The parent plus a layer. It is keyed by content, and made only if neither the engine nor the cache has it. */
+  derive(parent: Image, layer: Layer): Promise<Image>
+  start(image: Image, wiring: Wiring): Promise<Sandbox>
+  /** Removes whatever this run still has, also sandboxes that are running or starting. */
+  close(): Promise<void>
+}
+
+export interface ProviderOptions {
+  /** Goes on every container and temporary folder. */
+  readonly runId: string
+  readonly cache?: ImageCache
+  /** Says that something slow has begun, such as a pull or a build. */
+  onProgress(line: string): void
+}
+
+/** Keeps images between jobs. It never rejects: a cache that is down costs only time. */
+export interface ImageCache {
+  restore(key: string, file: string): Promise<boolean>
+  save(key: string, file: string): Promise<void>
+}
+
+export interface Image {
+  /** Equal for equal content. */
+  readonly key: string
+  readonly spec: SandboxSpec
+}
+
+export interface Layer {
+  readonly workspace?: { from: string; exclude: string[] }
+  /** Applied after the workspace. `dest` is relative to the workspace, absolute, or starts with `~/`. */
+  readonly files: readonly FileSpec[]
+  readonly work?: {
+    /** Plain data that says what `run` does. It is part of the key. */
+    readonly identity: unknown
+    /** False keeps this image, and those derived from it, out of the cache, which forks can read. */
+    readonly shareable: boolean
+    /** Called only when the image must be made. It starts a sandbox with `start`, and leaves it running. */
+    run(start: (wiring: Wiring) => Promise<Sandbox>): Promise<void>
+  }
+}
+
+export type FileSpec = { dest: string; text: string } | { dest: string; from: string }
+
+/** How a sandbox meets the gateway. */
+export interface Wiring {
+  /** 'allow-all': it keeps its own network and real DNS. */
+  readonly ownNetwork: boolean
+  /** PEM certificates to trust, beside the public roots and the runner's NODE_EXTRA_CA_CERTS. */
+  readonly authority?: string
+  /** Globs of further bundles that get `authority`. */
+  readonly trust: readonly string[]
+  /** Ports to capture by name, beside 80 and 443. */
+  readonly ports: readonly number[]
+  /** Names to capture even with `ownNetwork`: canonical names and `*.` patterns of brokered and routed hosts. */
+  readonly names: readonly string[]
+  /** Some secret is for the checks alone, so they must be told apart from the agent and shielded from it. */
+  readonly guardChecks: boolean
+  onConnection(socket: Duplex, origin: { party: Party; target?: { host: string; port: number } }): void
+}
+
+export interface Sandbox {
+  readonly workspace: string
+  readonly home: string
+  /** Runs a command in a shell in the workspace, and resolves when that shell ends. */
+  exec(command: string, options: ExecOptions): Promise<ExecResult>
+  /** Regular files only, with the agent's rights. Paths read as a FileSpec's `dest` does. */
+  readFile(path: string): Promise<Buffer>
+  writeFile(path: string, data: Uint8Array): Promise<void>
+  /** A file or a folder from the host. It replaces what is there, and stays out of `changes`. */
+  copyIn(hostPath: string, dest: string): Promise<void>
+  /** Takes what setup steps did as part of the starting state. Without it, that state is the image's. */
+  markBaseline(): Promise<void>
+  changes(): Promise<Changes>
+  /** Gives the user's terminal to an interactive shell, as a check, and returns its exit code. */
+  shell(env: Record<string, string>): Promise<number>
+  /** Also answers when the sandbox has died. */
+  observe(): Promise<Observations>
+  /** Ends every process and connection at once. The removal may go on until `Provider.close`. */
+  stop(): Promise<void>
+}
+
+export interface ExecOptions {
+  readonly party: Party
+  /** Over the image's variables, and those for the proxy and the trust store. */
+  readonly env: Record<string, string>
+  readonly stdin?: string
+  readonly root?: boolean
+  /** Resolves as soon as the command has started. */
+  readonly background?: boolean
+  /** Kills the command and all that it started. The result then has `timedOut` and exit code 124. */
+  readonly timeoutMs?: number
+}
+
+export interface ExecResult {
+  readonly exitCode: number
+  readonly stdout: string
+  readonly stderr: string
+  readonly timedOut: boolean
+}
+
+export interface Changes {
+  readonly files: FileChange[]
+  /** Changed paths that are past the limits on size or count. */
+  readonly omitted: string[]
+}
+
+export interface FileChange {
+  /** Relative to the workspace. */
+  readonly path: string
+  readonly before?: FileState
+  readonly after?: FileState
+}
+
+export interface FileState {
+  readonly mode: 'file' | 'executable' | 'link'
+  /** A link's target, for a link. */
+  readonly data: Buffer
+}
+
+export interface Observations {
+  /** Direct connections that failed with "Network is unreachable". */
+  readonly unreachable: number
+  /** Names that were looked up, up to a limit. */
+  readonly lookedUp: string[]
+  readonly outOfMemory: boolean
+  /** Such as a `trust` glob that matched nothing. */
+  readonly remarks: string[]
+}
