@@ -1,0 +1,34 @@
+import { join } from 'node:path'
+import { findCommand } from './commands.mjs'
+import { condaPrefix } from './conda.mjs'
+import { installCommands } from './debian.mjs'
+
+/**
+ * Programs that tests run on the host, one a line. A test asks with `needs('NAME')` and finds it with `program('NAME')`.
+ *
+ *     squid: fromDebian('squid', 'squid'),
+ *     act: fromConda('act=0.2', 'act'),
+ */
+export const PROGRAMS = {
+  node24: nodeOfVersion(24),
+}
+
+export function fromDebian(debianPackage, command) {
+  return async () => {
+    await installCommands({ [command]: debianPackage })
+    return findCommand(command)
+  }
+}
+
+export function fromConda(spec, command) {
+  return async () => {
+    const installed = findCommand(command)
+    if (installed && !findCommand('micromamba')) return installed
+    return join(await condaPrefix(spec), 'bin', command)
+  }
+}
+
+function nodeOfVersion(major) {
+  return async () =>
+    process.version.startsWith(`v${major}.`) ? process.execPath : join(await condaPrefix(`nodejs=${major}`), 'bin/node')
+}
