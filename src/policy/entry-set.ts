@@ -5,14 +5,21 @@ import { type Entry, parseEntry } from './entry.js'
 /** What an entry without a port covers: 80 and 443 where it lets traffic through, every port where it blocks. */
 export type Reach = 'web' | 'every-port'
 
+const WEB_PORTS = [80, 443]
+
 export interface Listed<Tag> {
   readonly entry: Entry
   readonly reach: Reach
   readonly tag: Tag
 }
 
-export function covers({ entry, reach }: Listed<unknown>, port: number): boolean {
-  return entry.port === undefined ? reach === 'every-port' || port === 80 || port === 443 : entry.port === port
+/** The ports that an entry lets traffic through on. */
+export function portsOf(entry: Entry): readonly number[] {
+  return entry.port === undefined ? WEB_PORTS : [entry.port]
+}
+
+export function covers(entry: Entry, reach: Reach, port: number): boolean {
+  return (reach === 'every-port' && entry.port === undefined) || portsOf(entry).includes(port)
 }
 
 /** Entries, indexed so that a look-up costs the same for ten as for ten thousand. */
@@ -49,7 +56,7 @@ export class EntrySet<Tag = undefined> {
 
   /** The entries that cover a name or an address on this port. For a name, the most exact come first. */
   match({ host, port }: Destination): Listed<Tag>[] {
-    return this.onAnyPort(host).filter((listed) => covers(listed, port))
+    return this.onAnyPort(host).filter(({ entry, reach }) => covers(entry, reach, port))
   }
 
   onAnyPort(host: string): Listed<Tag>[] {

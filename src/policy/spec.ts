@@ -13,7 +13,8 @@ export interface PolicySpec {
 
 export interface AutomaticHost {
   entry: string
-  source: 'harness' | 'secret' | 'mcp' | 'route'
+  /** 'command' is a commandHarness, whose endpoints we do not know. */
+  source: 'harness' | 'command' | 'secret' | 'mcp' | 'route'
 }
 
 export interface Route {

@@ -41,7 +41,7 @@ const policySchema: z.ZodType<PolicySpec> = z.object({
   mode: z.enum(['proxy', 'allowlist', 'deny-all', 'allow-all']),
   allow: strings,
   shadow: z.boolean(),
-  automatic: z.array(z.object({ entry: z.string(), source: z.enum(['harness', 'secret', 'mcp', 'route']) })),
+  automatic: z.array(z.object({ entry: z.string(), source: z.enum(['harness', 'command', 'secret', 'mcp', 'route']) })),
   routes: z.array(z.object({ from: z.string(), to: z.string() })),
   firewall: z
     .object({

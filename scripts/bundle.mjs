@@ -1,0 +1,61 @@
+// Builds dist/. With arguments, builds only the named parts.
+import { execFileSync } from 'node:child_process'
+import { mkdir, rm, writeFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import ncc from '@vercel/ncc'
+
+const root = join(import.meta.dirname, '..')
+process.chdir(root)
+
+// dockerode loads these for ssh:// engines and BuildKit sessions. We use neither, and ssh2 carries native addons.
+const UNUSED = { ssh2: 'node:os', './session': 'node:os', './buildkit': 'node:os' }
+
+async function write(path, content, mode) {
+  await mkdir(dirname(path), { recursive: true })
+  await writeFile(path, content, { mode })
+}
+
+async function bundle(entry, output, options) {
+  const { code, assets } = await ncc(join(root, entry), {
+    minify: true,
+    target: 'es2022',
+    transpileOnly: true,
+    quiet: true,
+    assetBuilds: false,
+    license: 'licenses.txt',
+    ...options,
+  })
+  await rm(dirname(output), { recursive: true, force: true })
+  await write(output, code)
+  for (const [name, { source }] of Object.entries(assets)) {
+    if (name !== 'package.json') await write(join(dirname(output), name), source)
+  }
+}
+
+const parts = {
+  async host() {
+    await bundle('src/entry.ts', 'dist/host/index.js', { externals: UNUSED })
+    const start = (name) => `import { ${name} } from './host/index.js'\n\nawait ${name}(import.meta.url)\n`
+    await write('dist/reeval.js', `#!/usr/bin/env node\n${start('cli')}`, 0o755)
+    for (const name of ['action', 'post', 'worker']) await write(`dist/${name}.js`, start(name))
+  },
+  // CommonJS, so that it runs wherever it is mounted, with no package.json beside it.
+  supervisor: () => bundle('src/sandbox/supervisor/main.ts', 'dist/supervisor/index.cjs', { esm: false }),
+  library: () => bundle('src/authoring/index.ts', 'dist/library/index.js'),
+  async types() {
+    await rm('dist/types', { recursive: true, force: true })
+    execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json'], {
+      stdio: 'inherit',
+    })
+  },
+  async schema() {
+    const [{ createJiti }, z] = await Promise.all([import('jiti'), import('zod')])
+    const { runSchema } = await createJiti(import.meta.url, { fsCache: false }).import('../src/records/schema.ts')
+    const schema = { title: 'reeval run.json', ...z.toJSONSchema(runSchema, { io: 'input' }) }
+    await write('dist/run.schema.json', `${JSON.stringify(schema, null, 2)}\n`)
+  },
+}
+
+const wanted = process.argv.slice(2)
+if (!wanted.length) await rm('dist', { recursive: true, force: true })
+for (const name of wanted.length ? wanted : Object.keys(parts)) await parts[name]()
