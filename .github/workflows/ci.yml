@@ -1,0 +1,48 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  checks:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@48b55a011bda9f5d6aeb4c2d9c7362e8dae4041e # v6.4.0
+        with:
+          node-version: 24
+          cache: npm
+      # Ubuntu 24.04 restricts unprivileged user namespaces, which the tests' lab hosts live in.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: bash .ci/run
+
+  # The committed dist/ on a real runner, with no node_modules.
+  quickstart:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - name: Start the mock API
+        run: node examples/quickstart/start.mjs --api-only
+      - uses: ./
+        id: evals
+        with:
+          working-directory: examples/quickstart
+      - name: Check the result
+        env:
+          RESULT: ${{ steps.evals.outputs.result }}
+        run: test "$RESULT" = passed

@@ -1,0 +1,16 @@
+import { defineConfig } from 'vitest/config'
+import { SkipReporter } from './test/support/skip-reporter.ts'
+
+export default defineConfig({
+  test: {
+    include: ['{src,test}/**/*.test.ts'],
+    exclude: ['test/fixtures/**', '**/node_modules/**'],
+    setupFiles: ['test/support/each-file.ts'],
+    reporters: ['default', ...(process.env.GITHUB_ACTIONS ? ['github-actions'] : []), new SkipReporter()],
+    // Tests mostly wait for containers, so keep every core busy. The default leaves one idle, which is half of two.
+    maxWorkers: '100%',
+    maxConcurrency: 3,
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+})
