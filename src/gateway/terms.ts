@@ -17,6 +17,8 @@ export interface Terms {
   readonly secrets: readonly BrokeredSecret[]
   /** Called once for each request or tunnel, as it ends. */
   onEvent(event: GatewayEvent, party: Party): void
+  /** Called with each token that an `exchange` yields, before anything can print it. Give it to the run's masker. */
+  onSecret?(value: string): void
 }
 
 export type GatewayEvent = Omit<EventRecord, 'attempt' | 'phase'>

@@ -1,0 +1,94 @@
+import { byteString, spellingsOf } from './spellings.js'
+
+/** One encoding of one value. */
+export interface Form {
+  readonly value: string
+  /** For each place in turn, the spellings that may stand there. */
+  readonly places: readonly (readonly string[])[]
+  /** Writes `standIn` in this encoding, to take the place of `found`. `next` is the character after it, if any. */
+  encode(standIn: string, found: string, next: string): string
+}
+
+/** A shorter line of a multi-line value, such as a closing brace, is ordinary text. */
+const SUBSTANTIAL_LINE = 8
+/** From this length on, a value is no ordinary word, and it still gives itself away in another letter case. */
+const CASELESS_LENGTH = 12
+const PEM_ARMOUR = /^-----[A-Z0-9 ]+-----$/
+const WRAP = ['', '\n', '\r\n', '\\n', '\\r\\n']
+const BASE64 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'
+const URL_SAFE: Record<string, string> = { '+': '-', '/': '_' }
+
+/** Every encoding in which we recognise a value. The masker and the scrubber both go by this list. */
+export function formsOf(value: string): Form[] {
+  const core = value.trim()
+  if (core === '') return []
+  const lines = core.split(/[\r\n]+/).map((line) => line.trim())
+  const substantial = lines.filter((line) => line !== core && line.length >= SUBSTANTIAL_LINE && !PEM_ARMOUR.test(line))
+  const bytes = Buffer.from(core)
+  return [
+    ...[core, ...new Set(substantial)].map((text) => textForm(value, text, text.length >= CASELESS_LENGTH)),
+    ...[0, 1, 2].map((shift) => base64Form(value, bytes, shift)),
+    hexForm(value, bytes),
+  ]
+}
+
+/** The raw form, which also covers its URL-, form-, JSON- and HTML-escaped ones. */
+export function textForm(value: string, text: string = value, caseless = false): Form {
+  return {
+    value,
+    places: [...text].map((character) => (caseless ? inEitherCase(character) : spellingsOf(character))),
+    encode: byteString,
+  }
+}
+
+function inEitherCase(character: string): readonly string[] {
+  return /[a-z]/i.test(character) ? [character.toLowerCase(), character.toUpperCase()] : spellingsOf(character)
+}
+
+/** `base64`, `xxd -p` and PEM break their lines at a column, which may fall anywhere in the value. */
+function wrapped(places: (readonly string[])[]): (readonly string[])[] {
+  return places.flatMap((place, index) => (index === 0 ? [place] : [WRAP, place]))
+}
+
+function hexForm(value: string, bytes: Buffer): Form {
+  return {
+    value,
+    places: wrapped([...bytes.toString('hex')].map(inEitherCase)),
+    encode: (standIn) => Buffer.from(standIn).toString('hex'),
+  }
+}
+
+/** Base64 in either alphabet, of a value that starts `shift` bytes into a group of three. */
+function base64Form(value: string, bytes: Buffer, shift: number): Form {
+  const span = (before: Buffer, inside: Buffer, after: Buffer): string =>
+    Buffer.concat([before, inside, after])
+      .toString('base64')
+      .slice(shift, Math.ceil(((shift + inside.length) * 4) / 3))
+  // The first and last digits share bits with the neighbours. Those are the bits in which these two differ.
+  const [low = '', high = ''] = [0, 255].map((fill) => span(Buffer.alloc(shift, fill), bytes, Buffer.of(fill)))
+  const digits = [...low].map((digit, at) => digitsBetween(digit, high.charAt(at)))
+  const padding = Array.from({ length: (3 - ((shift + bytes.length) % 3)) % 3 }, () => ['', ...spellingsOf('=')])
+
+  const encode = (standIn: string, found: string, next: string): string => {
+    const bare = found.replace(/=+$/, '')
+    const before = Buffer.from(`${'A'.repeat(shift)}${bare.charAt(0)}AA`, 'base64').subarray(0, shift)
+    const inside = Buffer.from(standIn)
+    if (bare !== found || !/[\w+/-]/.test(next)) {
+      const whole = Buffer.concat([before, inside]).toString('base64').slice(shift)
+      return bare !== found || padding.length === 0 ? whole : whole.replace(/=+$/, '')
+    }
+    // More data follows, and decodes as before only if the length stays the same modulo three.
+    const filler = Buffer.alloc((((bytes.length - inside.length) % 3) + 3) % 3, ' ')
+    const used = (shift + bytes.length) % 3
+    const after = Buffer.from(`${'A'.repeat(used)}${bare.slice(-1)}AA`, 'base64').subarray(used, used + 1)
+    return span(before, Buffer.concat([inside, filler]), after)
+  }
+  return { value, places: [...wrapped(digits), ...padding], encode }
+}
+
+function digitsBetween(low: string, high: string): readonly string[] {
+  const fixed = BASE64.indexOf(low)
+  const free = fixed ^ BASE64.indexOf(high)
+  const digits = free === 0 ? [low] : [...BASE64].filter((_, digit) => (digit & ~free) === fixed)
+  return digits.flatMap((digit) => [...spellingsOf(digit), ...(URL_SAFE[digit] ?? '')])
+}
