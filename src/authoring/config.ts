@@ -1,0 +1,61 @@
+import { type Description, describe } from './description.js'
+import type { Environment, EnvironmentOptions } from './environment.js'
+import type { Egress, Firewall } from './firewall.js'
+import type { Harness } from './harness.js'
+import type { Sandbox } from './sandbox.js'
+import type { Secret } from './secret.js'
+
+/** Milliseconds, or text such as `'90s'` or `'15m'`. */
+export type Duration = number | string
+
+/** Set on the config, a profile's `defaults`, a group or an eval. Each level replaces the one before. */
+export interface Options {
+  /** A list is an axis of the matrix. */
+  environment?: Environment | EnvironmentOptions | readonly Environment[]
+  /** A list is an axis of the matrix. */
+  harness?: Harness | readonly Harness[]
+  /** Default `docker({ image: 'node:24' })`. */
+  sandbox?: Sandbox
+  /** Attempts for each cell, each in a new sandbox. Default 1. */
+  runs?: number
+  /** The least share of passed attempts in each cell, from 0 to 1. Default 1. */
+  gate?: number
+  /** The name of the environment that the others are compared with. It has no gate. */
+  control?: string
+  /** Of the body. Default 15 minutes. */
+  timeout?: Duration
+  /** An attempt that spends more than this fails. */
+  attemptBudget?: { usd?: number; tokens?: number }
+  tags?: readonly string[]
+  egress?: Egress
+  firewall?: Firewall | false
+}
+
+export interface RunOptions {
+  /** Once it is spent, the attempts that remain are skipped and the run is incomplete. */
+  budget?: { usd?: number; tokens?: number; attempts?: number; duration?: Duration }
+  /** US dollars for a million tokens, by model. */
+  prices?: Record<string, { input: number; output: number; cacheRead?: number; cacheWrite?: number }>
+  /** What fails the run beside a missed gate. `regression` and `new-host` need a baseline. */
+  failOn?: readonly ('regression' | 'new-host' | 'refused')[]
+  /** The model behind `c.judge`, such as `'anthropic/claude-sonnet-4-5'`. It is called from the host. */
+  judge?: { model: string; apiKey?: Secret; baseUrl?: string }
+}
+
+export interface Profile extends RunOptions {
+  /** Run only the evals that have one of these tags. */
+  tags?: readonly string[]
+  defaults?: Options
+}
+
+export interface Config extends Options, RunOptions {
+  /** What a secret with no `hosts` causes. Default `warn`. */
+  secrets?: { unbrokered?: 'warn' | 'error' }
+  /** Chosen with `--profile`, or the Action's `profile`. */
+  profiles?: Record<string, Profile>
+}
+
+/** The default export of `reeval.config.ts`. */
+export function defineConfig(config: Config): Description<'config'> {
+  return describe('config', defineConfig, config)
+}

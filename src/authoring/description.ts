@@ -1,0 +1,35 @@
+/** A place in one of the user's files. Host paths are relative to it, and messages point at it. */
+export interface Site {
+  readonly file: string
+  readonly line: number
+}
+
+/** What `docker()`, `defineEnvironment()` and the like return: their options, unchecked, and where they were written. */
+export interface Description<Kind extends string> {
+  readonly reeval: Kind
+  readonly site: Site
+  readonly options: unknown
+}
+
+/** Describes the call of `callee` that is under way. */
+export function describe<Kind extends string>(
+  kind: Kind,
+  callee: (...args: never[]) => unknown,
+  options: unknown,
+): Description<Kind> {
+  return { reeval: kind, site: callerOf(callee), options }
+}
+
+export function callerOf(callee: (...args: never[]) => unknown): Site {
+  const { prepareStackTrace } = Error
+  try {
+    Error.prepareStackTrace = (_error, frames) => frames
+    const holder: { stack?: NodeJS.CallSite[] } = {}
+    Error.captureStackTrace(holder, callee)
+    // `list.map(docker)` puts a frame with no file first.
+    const frame = holder.stack?.find((frame) => frame.getFileName())
+    return { file: frame?.getFileName() ?? '', line: frame?.getLineNumber() ?? 1 }
+  } finally {
+    Error.prepareStackTrace = prepareStackTrace
+  }
+}

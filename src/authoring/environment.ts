@@ -1,0 +1,58 @@
+import { type Description, describe } from './description.js'
+import type { Egress, Firewall } from './firewall.js'
+import { secret, type Variable } from './secret.js'
+
+export type Environment = Description<'environment'>
+
+export type PrepareStep = string | { run: string; user?: 'root' }
+
+export type SetupStep =
+  | string
+  | {
+      run: string
+      user?: 'root'
+      /** Leave it running, as for a database. */
+      background?: boolean
+      /** A command that is tried until it succeeds, for up to a minute, before the next step. */
+      ready?: string
+    }
+
+export type McpServer =
+  | { url: string; headers?: Record<string, Variable | readonly [prefix: string, secret: Variable]> }
+  | { command: string; env?: Record<string, Variable> }
+
+/** Host paths are relative to the file that names them. */
+export interface EnvironmentOptions {
+  /** A base environment. Maps merge by key, and steps are appended. */
+  extends?: Environment
+  /** A folder that is copied to `/workspace`, less `exclude`, what its `.gitignore` lists, `.git` and credential files. */
+  workspace?: string | { from: string; exclude?: readonly string[] }
+  /** Text, or a file or folder of the host, by destination. `~/` is the agent's home. */
+  files?: Record<string, string | { from: string }>
+  /** Folders with a SKILL.md, placed where each harness looks for skills. */
+  skills?: readonly string[]
+  env?: Record<string, Variable>
+  /** Steps that run once, with no agent present, under `'proxy'` and the firewall. The result is a cached image. */
+  prepare?: readonly PrepareStep[]
+  /** Steps that run in each attempt, before the body, with its secrets and under its policy. */
+  setup?: readonly SetupStep[]
+  /** MCP servers by name. A remote server's host is always allowed, and secrets in its headers are brokered to it. */
+  mcp?: Record<string, McpServer>
+  /** Names for services on the runner or its network: `{ 'db.test:5432': '127.0.0.1:5432' }`. */
+  routes?: Record<string, string | { to: string; ca?: string }>
+  /** Globs of CA bundles in the sandbox that should trust the gateway, for SDKs that ship their own. */
+  trust?: readonly string[]
+  egress?: Egress
+  firewall?: Firewall | false
+}
+
+/** What a sandbox holds and may reach. */
+export function defineEnvironment(
+  name: string,
+  options: EnvironmentOptions | ((tools: { secret: typeof secret }) => EnvironmentOptions),
+): Environment {
+  return describe('environment', defineEnvironment, {
+    name,
+    options: typeof options === 'function' ? options({ secret }) : options,
+  })
+}

@@ -1,0 +1,76 @@
+import {
+  ASYMMETRIC_MATCHERS_OBJECT,
+  type Assertion,
+  type AsymmetricMatchersContaining,
+  chai,
+  customMatchers,
+  type ExpectStatic,
+  GLOBAL_EXPECT,
+  JestAsymmetricMatchers,
+  JestChaiExpect,
+  JestExtend,
+  type MatchersObject,
+  setState,
+} from '@vitest/expect'
+import type { ExecResult } from './context.js'
+
+interface Succeeds {
+  /** The command or turn, or the promise of it, has exit code 0. */
+  toSucceed(): Promise<void>
+}
+
+export interface Expect extends AsymmetricMatchersContaining, Pick<ExpectStatic, 'any' | 'anything' | 'not'> {
+  <Actual>(actual: Actual, message?: string): Assertion<Actual> & Succeeds & { not: Succeeds }
+  extend(matchers: MatchersObject): void
+}
+
+const TAIL_LINES = 20
+
+/** Whole lines only, since half of a secret could not be masked. */
+function tail(output = ''): string[] {
+  return output
+    .split('\n')
+    .filter((line) => line.trim())
+    .slice(-TAIL_LINES)
+}
+
+function toSucceed(this: Chai.AssertionStatic): Promise<void> {
+  const negated = Boolean(chai.util.flag(this, 'negate'))
+  const label = chai.util.flag(this, 'message')
+  const actual: unknown = chai.util.flag(this, 'object')
+  // Made now, while the stack still has the eval's line.
+  const failure = new Error()
+
+  const check = (result: unknown): void => {
+    const { exitCode, stdout, stderr, text, command } = Object(result) as Partial<
+      ExecResult & { text: string; command: string }
+    >
+    if (typeof exitCode === 'number' && (exitCode === 0) !== negated) return
+    const subject = command === undefined ? 'the turn' : `\`${command}\``
+    const claim =
+      typeof exitCode === 'number'
+        ? `expected ${subject} to ${negated ? 'fail' : 'succeed'}, but it exited with ${exitCode}`
+        : 'toSucceed() takes the result of c.exec() or c.send(), or its promise'
+    failure.message = [label ? `${label}: ${claim}` : claim, ...tail(stdout ?? text), ...tail(stderr)].join('\n')
+    throw failure
+  }
+  return actual instanceof Promise ? actual.then(check) : Promise.resolve(check(actual))
+}
+
+chai.use(JestExtend)
+chai.use(JestChaiExpect)
+chai.use(JestAsymmetricMatchers)
+chai.Assertion.addMethod('toSucceed', toSucceed)
+// chai cuts values short in its messages, which would leave half a secret for the masker to miss.
+chai.config.truncateThreshold = 0
+
+const globals = globalThis as Record<symbol, unknown>
+const base = ((actual: unknown, message?: string) => chai.expect(actual, message)) as ExpectStatic
+Object.assign(base, chai.expect, globals[ASYMMETRIC_MATCHERS_OBJECT])
+base.extend = (matchers) => Reflect.get(chai.expect, 'extend')(base, matchers)
+globals[GLOBAL_EXPECT] ??= base
+setState({}, base)
+base.extend(customMatchers)
+
+/** Vitest's matchers, and `toSucceed()`. */
+export const expect = base as unknown as Expect

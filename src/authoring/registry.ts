@@ -1,0 +1,42 @@
+import type { Context } from './context.js'
+import type { Site } from './description.js'
+
+export type Mode = 'run' | 'skip' | 'only'
+
+/** A group or an eval, as it was written. */
+export interface Level {
+  readonly name: unknown
+  readonly mode: Mode
+  readonly options: unknown
+  readonly site: Site
+}
+
+export interface Declared {
+  /** Its groups from the outside in, then the eval itself. */
+  readonly levels: readonly Level[]
+  readonly body: (c: Context) => unknown
+}
+
+interface Registry {
+  /** Set only while an eval file loads. */
+  evals?: Declared[]
+  groups: Level[]
+}
+
+// A package of shared evals imports its own copy of this module, and must reach the same registry.
+const shared = globalThis as { [key: symbol]: Registry | undefined }
+const KEY = Symbol.for('reeval-action.registry')
+shared[KEY] ??= { groups: [] }
+export const registry: Registry = shared[KEY]
+
+/** The evals that are declared while `load` runs. */
+export async function collect(load: () => Promise<unknown>): Promise<Declared[]> {
+  const evals: Declared[] = []
+  registry.evals = evals
+  try {
+    await load()
+    return evals
+  } finally {
+    registry.evals = undefined
+  }
+}

@@ -1,0 +1,27 @@
+import { type Description, describe } from './description.js'
+
+export type Sandbox = Description<'docker' | 'fake'>
+
+export interface DockerOptions {
+  /** Default `node:24`. */
+  image?: string
+  /** A Dockerfile to build in place of `image`. The engine builds it with its own network, unfiltered. */
+  dockerfile?: string
+  /** The build context. Default: the Dockerfile's folder. */
+  context?: string
+  /** Such as `'512m'` or `'8g'`. An attempt that passes it fails. */
+  memory?: string
+  cpus?: number
+  /** The most processes and threads at a time. */
+  processes?: number
+}
+
+/** A new container for each attempt, whose only way out is the gateway. */
+export function docker(options: DockerOptions = {}): Sandbox {
+  return describe('docker', docker, options)
+}
+
+/** Runs commands on the host, in a temporary folder. It isolates nothing, and its record says so. */
+export function fakeSandbox(): Sandbox {
+  return describe('fake', fakeSandbox, {})
+}

@@ -1,0 +1,42 @@
+import { type Description, describe } from './description.js'
+
+export type Secret = Description<'secret'>
+
+/** A variable's value. `{ literal }` marks a string under a secret-looking name as no secret. */
+export type Variable = string | Secret | { literal: string }
+
+export interface SecretOptions {
+  /**
+   * Brokers the secret: the sandbox gets a placeholder, and the gateway puts the real value into HTTPS requests
+   * to these hosts. Without `hosts`, the sandbox gets the real value.
+   */
+  hosts?: readonly string[]
+  /** Places to swap in, beside headers. */
+  in?: readonly ('headers' | 'query' | 'body')[]
+  /** Swap only in these headers. */
+  headers?: readonly string[]
+  /** Only `c.exec` and setup steps, or only `prepare` steps, can use it. Needs `hosts`. */
+  to?: 'checks' | 'prepare'
+  /** Methods and paths such as `'GET /repos/acme/*'`. Another request that carries the key gets a 403. */
+  only?: readonly string[]
+  /** Goes before the placeholder, for clients that check a key's shape. */
+  prefix?: string
+  /** An endpoint, such as `'POST /oauth/token'`, that trades the key for tokens in these JSON fields. They are brokered too. */
+  exchange?: { endpoint: string; fields: readonly string[] }
+}
+
+/** Names a variable of the host. It is read when an attempt starts, and masked in all output. */
+function fromEnv(name: string, options: SecretOptions = {}): Secret {
+  return describe('secret', fromEnv, { source: name, ...options })
+}
+
+export const secret = {
+  fromEnv,
+  /** Hosts of well-known APIs, for `hosts`. */
+  hosts: {
+    gemini: ['generativelanguage.googleapis.com'],
+    openai: ['api.openai.com'],
+    anthropic: ['api.anthropic.com'],
+    github: ['github.com', 'api.github.com', 'uploads.github.com'],
+  },
+} as const

@@ -1,0 +1,146 @@
+import { createHash } from 'node:crypto'
+import { UsageError } from '../failure/failure.js'
+import type { AutomaticHost, Firewall, PolicySpec } from '../policy/spec.js'
+import type { SecretSpec } from '../secrets/spec.js'
+import { quoted } from './options/check.js'
+import type { LevelOptions } from './options/config.js'
+import { EMPTY_ENVIRONMENT, type EnvironmentOption } from './options/environment.js'
+import type { EgressOption, FirewallOption } from './options/firewall.js'
+import type { HarnessOption } from './options/harness.js'
+import { DEFAULT_SANDBOX } from './options/sandbox.js'
+import { entryOfUrl } from './options/values.js'
+import { type Cell, type EnvironmentSpec, type PlannedHarness, secretsIn } from './plan.js'
+
+const DEFAULT_TIMEOUT_MS = 15 * 60_000
+const PROXY: EgressOption = { mode: 'proxy', allow: [], shadow: false }
+
+/** One eval, with its options at each level. */
+export interface Eval {
+  name: string
+  file: string
+  line: number
+  skip: boolean
+  config: LevelOptions
+  defaults: LevelOptions
+  /** Each group's options, then its own. */
+  inner: LevelOptions[]
+}
+
+export function fingerprint(value: unknown, length: number): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, length)
+}
+
+/** Each level replaces the one before, key by key. */
+export function optionsOf({ config, defaults, inner }: Eval, environment?: EnvironmentOption): LevelOptions {
+  const levels = [config, defaults, { egress: environment?.egress, firewall: environment?.firewall }, ...inner]
+  return Object.fromEntries(levels.flatMap((level) => Object.entries(level).filter(([, value]) => value !== undefined)))
+}
+
+export function mistakeIn({ file, line, name }: Pick<Cell, 'file' | 'line' | 'name'>, problem: string): UsageError {
+  return new UsageError(`${file}:${line}  '${name}' ${problem}`)
+}
+
+/** The matrix of one eval: environment × harness. */
+export function cellsOf(item: Eval): Cell[] {
+  const { environment: environments = [EMPTY_ENVIRONMENT], harness, control } = optionsOf(item)
+  const names = environments.map(({ spec }) => spec.name)
+  const twice = names.find((name, index) => names.indexOf(name) !== index)
+  if (twice) throw mistakeIn(item, `has two environments named '${twice}'. Name each with defineEnvironment().`)
+  if (control !== undefined && !names.includes(control)) {
+    throw mistakeIn(item, `has control: '${control}', which is not one of its environments: ${quoted(names)}.`)
+  }
+  if (control !== undefined && names.length === 1) {
+    throw mistakeIn(
+      item,
+      `has only its control, '${control}', so nothing would be judged. Add an environment to compare with it.`,
+    )
+  }
+  const harnesses = harness ? withDistinctNames(harness) : [undefined]
+  return environments.flatMap((environment) => harnesses.map((harness) => cellOf(item, environment, harness)))
+}
+
+function withDistinctNames(harnesses: HarnessOption[]): HarnessOption[] {
+  return harnesses.map((harness, index) => {
+    const { name } = harness.spec
+    const earlier = harnesses.slice(0, index).filter(({ spec }) => spec.name === name).length
+    return earlier ? { ...harness, spec: { ...harness.spec, name: `${name}-${earlier + 1}` } } : harness
+  })
+}
+
+function cellOf(item: Eval, environment: EnvironmentOption, harness: HarnessOption | undefined): Cell {
+  const { name, file, line, skip } = item
+  const options = optionsOf(item, environment)
+  const { spec } = environment
+  const firewall = bind(harness?.firewall ?? options.firewall, item.config.firewall)
+  const secrets = [...secretsOf(spec), ...secretsIn(harness?.env ?? {})]
+  const inAttempts = secrets.filter(({ to }) => to !== 'prepare')
+  const inPrepare = secrets.filter(({ to }) => to === 'prepare')
+  const slug =
+    name
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join('-')
+      .slice(0, 40) ?? 'eval'
+  const idIn = (environment: string): string =>
+    `${slug}-${fingerprint([file, name, environment, harness?.spec.name], 10)}`
+  const isControl = options.control === spec.name
+  return {
+    id: idIn(spec.name),
+    name,
+    file,
+    line,
+    skip,
+    environment: spec,
+    harness,
+    sandbox: options.sandbox ?? DEFAULT_SANDBOX,
+    runs: options.runs ?? 1,
+    gate: isControl ? null : (options.gate ?? 1),
+    control: options.control === undefined || isControl ? undefined : idIn(options.control),
+    timeoutMs: options.timeout ?? DEFAULT_TIMEOUT_MS,
+    attemptBudget: options.attemptBudget,
+    secrets,
+    policy: policyOf(options.egress ?? PROXY, spec, inAttempts, firewall, hostsOfAgent(spec, harness)),
+    preparePolicy: policyOf(PROXY, spec, inPrepare, firewall, []),
+  }
+}
+
+/** A bound policy that is disabled gives way to the config's. */
+function bind(bound: FirewallOption | undefined, config: FirewallOption | undefined): Firewall | undefined {
+  if (!bound) return undefined
+  return bound.enabled ? bound.firewall : bind(config, undefined)
+}
+
+function secretsOf({ env, mcp }: EnvironmentSpec): SecretSpec[] {
+  const ofServers = Object.values(mcp).flatMap((server) =>
+    'url' in server ? Object.values(server.headers).map(({ value }) => value) : Object.values(server.env),
+  )
+  return [...secretsIn(env), ...ofServers.filter((value) => typeof value !== 'string')]
+}
+
+function hostsOfAgent({ mcp }: EnvironmentSpec, harness: PlannedHarness | undefined): AutomaticHost[] {
+  const source = harness?.spec.kind === 'command' ? 'command' : 'harness'
+  return [
+    ...(harness?.hosts ?? []).map((entry): AutomaticHost => ({ entry, source })),
+    ...Object.values(mcp).flatMap((server): AutomaticHost[] =>
+      'url' in server ? [{ entry: entryOfUrl(server.url), source: 'mcp' }] : [],
+    ),
+  ]
+}
+
+function policyOf(
+  egress: EgressOption,
+  { routes }: EnvironmentSpec,
+  secrets: SecretSpec[],
+  firewall: Firewall | undefined,
+  ofAgent: AutomaticHost[],
+): PolicySpec {
+  const automatic = [
+    ...ofAgent,
+    ...secrets.flatMap(({ hosts, harness }) =>
+      hosts.map((entry): AutomaticHost => ({ entry, source: harness ? 'harness' : 'secret' })),
+    ),
+    ...routes.map(({ from }): AutomaticHost => ({ entry: from, source: 'route' })),
+  ]
+  const distinct = new Map(automatic.map((host) => [`${host.source} ${host.entry}`, host]))
+  return { ...egress, automatic: [...distinct.values()], routes, firewall }
+}

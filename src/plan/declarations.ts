@@ -1,0 +1,11 @@
+import type { Level } from '../authoring/registry.js'
+
+/** What the user's files declare, unchecked and without the bodies. */
+export interface Declarations {
+  readonly config?: { readonly file: string; readonly value: unknown }
+  readonly evals: readonly { readonly file: string; readonly levels: readonly Level[] }[]
+}
+
+export function nameOf(levels: readonly Level[]): string {
+  return levels.map(({ name }) => String(name)).join(' › ')
+}

@@ -1,0 +1,152 @@
+import { readFileSync } from 'node:fs'
+import { closest, distance } from 'fastest-levenshtein'
+import * as z from 'zod'
+import type { Description, Site } from '../../authoring/description.js'
+import { UsageError } from '../../failure/failure.js'
+import { formatSite, pathOf } from '../site.js'
+
+const MOST_PROBLEMS = 10
+const LINES_SEARCHED = 60
+
+// zod passes no context to a transform. Checks are synchronous, so a stack serves.
+const sites: Site[] = []
+
+/** The place of the call whose options are being checked. */
+export function currentSite(): Site {
+  return sites.at(-1) as Site
+}
+
+/** Checks what the user wrote at a site. Every message here continues a sentence that starts with the option's path. */
+export function check<Output>(schema: z.ZodType<Output>, value: unknown, written: Site, subject: string): Output {
+  const site = { ...written, file: pathOf(written.file) }
+  sites.push(site)
+  try {
+    const result = schema.safeParse(value, { error: explain, jitless: true })
+    if (result.success) return result.data
+    const problems = result.error.issues.slice(0, MOST_PROBLEMS).map((issue) => {
+      const keys = issue.path.filter((key) => typeof key === 'string')
+      const sought = issue.code === 'unrecognized_keys' ? issue.keys[0] : keys.at(-1)
+      return `${formatSite(lineOf(sought, site))}  ${keys.join('.') || subject} ${issue.message}`
+    })
+    throw new UsageError(problems.join('\n'))
+  } finally {
+    sites.pop()
+  }
+}
+
+/** A call may span many lines. The first that has the option's key is a better place to point at. */
+function lineOf(key: string | undefined, site: Site): Site {
+  if (!key || !/^[\w.-]+$/.test(key)) return site
+  const lines = readFileSync(site.file, 'utf8')
+    .split('\n')
+    .slice(site.line - 1, site.line + LINES_SEARCHED)
+  const pattern = new RegExp(`\\b${key}['"]?\\s*:`)
+  return {
+    ...site,
+    line:
+      site.line +
+      Math.max(
+        0,
+        lines.findIndex((line) => pattern.test(line)),
+      ),
+  }
+}
+
+/** Names the kind of a value and never the value, which may be a secret. */
+export function kindOf(value: unknown): string {
+  const { reeval, options } = Object(value) as Partial<Description<string>>
+  if (reeval === 'function') return options ? `the function ${options}, which needs to be called` : 'a function'
+  if (reeval === 'promise') return 'a promise, which needs to be awaited'
+  if (value === undefined || value === null || Number.isNaN(value)) return String(value)
+  return withArticle(reeval ?? (Array.isArray(value) ? 'array' : value instanceof Set ? 'Map or Set' : typeof value))
+}
+
+function withArticle(kind: string): string {
+  const noun = { array: 'list', record: 'object', int: 'whole number' }[kind] ?? kind
+  return `${/^[aeiou]/.test(noun) ? 'an' : 'a'} ${noun}`
+}
+
+export function quoted(words: readonly unknown[]): string {
+  return words.map((word) => `'${String(word)}'`).join(', ')
+}
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case 'invalid_type':
+      if (issue.input === undefined) return `is missing or undefined. It must be ${withArticle(issue.expected)}.`
+      return `must be ${withArticle(issue.expected)}, not ${kindOf(issue.input)}.`
+    case 'invalid_value':
+      return `is ${typeof issue.input === 'string' ? `'${issue.input}'` : kindOf(issue.input)}. Use one of ${quoted(issue.values)}.`
+    case 'too_small':
+      if (issue.origin !== 'number') return 'is empty. Fill it in, or leave it out.'
+      return `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}.`
+    case 'too_big':
+      return `must be at most ${issue.maximum}.`
+    case 'invalid_key':
+      return issue.issues[0]?.message
+    default:
+      return undefined
+  }
+}
+
+/** An object that refuses keys which it does not know, and names the nearest that it does. */
+export function options<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const known = Object.keys(shape)
+  return z.strictObject(shape, {
+    error(issue) {
+      if (issue.code !== 'unrecognized_keys') return undefined
+      if (issue.keys.includes('reeval')) return `must be a plain object, not ${kindOf(issue.input)}.`
+      const [key = ''] = issue.keys
+      const nearest = closest(key, known)
+      const fix = distance(key, nearest) <= 3 ? `Did you mean '${nearest}'?` : `The options are ${quoted(known)}.`
+      return `has an unknown option, '${key}'. ${fix}`
+    },
+  })
+}
+
+/** A transform that reports a mistake by throwing a UsageError. */
+export function reading<Input, Output>(
+  read: (input: Input) => Output,
+): (input: Input, context: z.RefinementCtx) => Output {
+  return (input, context) => {
+    try {
+      return read(input)
+    } catch (thrown) {
+      if (!(thrown instanceof UsageError)) throw thrown
+      context.addIssue({ code: 'custom', message: thrown.message })
+      return z.NEVER
+    }
+  }
+}
+
+/** A union whose branch is chosen by the input's form, so that a mistake gets that one branch's message. */
+export function byForm<Output>(choose: (input: unknown) => z.ZodType<Output>): z.ZodType<Output> {
+  return z.unknown().transform((input, context) => {
+    const result = choose(input).safeParse(input, { error: explain, jitless: true })
+    context.issues.push(...((result.error?.issues ?? []) as z.core.$ZodRawIssue[]))
+    return result.data as Output
+  })
+}
+
+export function isDescription(value: unknown, ...kinds: string[]): value is Description<string> {
+  return kinds.includes(Object(value).reeval)
+}
+
+/** What `maker` returned. It is checked once, at its own site, however many evals share it. */
+export function described<Output>(kind: string, maker: string, schema: z.ZodType<Output>): z.ZodType<Output> {
+  const checked = new WeakMap<object, Output>()
+  return z.unknown().transform((input, context) => {
+    if (!isDescription(input, kind)) {
+      context.addIssue({ code: 'custom', message: `must come from ${maker}, but it is ${kindOf(input)}.` })
+      return z.NEVER
+    }
+    if (!checked.has(input)) checked.set(input, check(schema, input.options, input.site, maker))
+    return checked.get(input) as Output
+  })
+}
+
+export function oneOrMany<Output>(item: z.ZodType<Output>): z.ZodType<Output[]> {
+  const many = z.array(item).min(1)
+  const one = item.transform((value) => [value])
+  return byForm((input) => (Array.isArray(input) ? many : one))
+}

@@ -1,0 +1,89 @@
+import * as z from 'zod'
+import { UsageError } from '../../failure/failure.js'
+import type { Declarations } from '../declarations.js'
+import type { JudgeSpec } from '../plan.js'
+import { formatSite } from '../site.js'
+import { check, isDescription, oneOrMany, options, reading } from './check.js'
+import { environment } from './environment.js'
+import { egress, firewall } from './firewall.js'
+import { harness } from './harness.js'
+import { sandbox } from './sandbox.js'
+import { duration, text, url } from './values.js'
+import { secret } from './variables.js'
+
+export const MOST_RUNS = 10_000
+
+const spend = { usd: z.number().positive(), tokens: z.int().positive() }
+
+const levelKeys = {
+  environment: oneOrMany(environment),
+  harness: oneOrMany(harness),
+  sandbox,
+  runs: z.int().min(1).max(MOST_RUNS),
+  gate: z.number().min(0).max(1, 'is a share from 0 to 1. For 80%, write 0.8.'),
+  control: text,
+  timeout: duration,
+  attemptBudget: options(spend).partial(),
+  tags: z.array(text),
+  egress,
+  firewall,
+}
+
+export const level = options(levelKeys).partial()
+export type LevelOptions = z.infer<typeof level>
+
+const JUDGES = {
+  anthropic: { names: /^claude/, source: 'ANTHROPIC_API_KEY' },
+  openai: { names: /^(gpt|o\d)/, source: 'OPENAI_API_KEY' },
+  google: { names: /^gemini/, source: 'GEMINI_API_KEY' },
+}
+
+const judge = options({ model: text, apiKey: secret.optional(), baseUrl: url.optional() }).transform(
+  reading(({ model, apiKey, baseUrl }): JudgeSpec => {
+    const providers = Object.keys(JUDGES) as JudgeSpec['provider'][]
+    const provider = providers.find((name) => model.startsWith(`${name}/`) || JUDGES[name].names.test(model))
+    if (!provider) throw new UsageError(`has the model '${model}'. Start it with 'anthropic/', 'openai/' or 'google/'.`)
+    if (baseUrl?.startsWith('http:') && !/^(localhost|127\.0\.0\.1|\[::1\])$/.test(new URL(baseUrl).hostname)) {
+      throw new UsageError('would send its key over plain HTTP. Use an https:// baseUrl.')
+    }
+    const source = apiKey?.source ?? JUDGES[provider].source
+    return { provider, model: model.replace(new RegExp(`^${provider}/`), ''), source, baseUrl }
+  }),
+)
+
+const price = z.number().min(0)
+
+const runKeys = {
+  budget: options({ ...spend, attempts: z.int().positive(), duration })
+    .partial()
+    .transform(({ duration, ...rest }) => ({ ...rest, duration_ms: duration })),
+  prices: z.record(
+    text,
+    options({ input: price, output: price, cacheRead: price.optional(), cacheWrite: price.optional() }),
+  ),
+  failOn: z.array(z.enum(['regression', 'new-host', 'refused'])),
+  judge,
+}
+
+const profile = options({ ...runKeys, tags: z.array(text).min(1), defaults: level }).partial()
+
+const config = options({
+  ...levelKeys,
+  ...runKeys,
+  secrets: options({ unbrokered: z.enum(['warn', 'error']) }).partial(),
+  profiles: z.record(text, profile),
+}).partial()
+
+export type ConfigOptions = z.infer<typeof config>
+export type ProfileOptions = z.infer<typeof profile>
+
+export function checkConfig(exported: Declarations['config']): ConfigOptions {
+  if (!exported) return {}
+  const { file, value } = exported
+  if (isDescription(value, 'config')) return check(config, value.options, value.site, 'The config')
+  const site = { file, line: 1 }
+  if (value) return check(config, value, site, 'The config')
+  throw new UsageError(
+    `${formatSite(site)}  The config has no default export. Write \`export default defineConfig({ … })\`.`,
+  )
+}

@@ -1,0 +1,45 @@
+import { dirname } from 'node:path'
+import * as z from 'zod'
+import { UsageError } from '../../failure/failure.js'
+import type { SandboxSpec } from '../../sandbox/sandbox.js'
+import { byForm, described, isDescription, options, reading } from './check.js'
+import { hostPath, text } from './values.js'
+
+const DEFAULT_IMAGE = 'node:24'
+/** The supervisor needs room of its own. */
+const LEAST_MEMORY = 128 * 2 ** 20
+
+export const DEFAULT_SANDBOX: SandboxSpec = { kind: 'docker', from: { image: DEFAULT_IMAGE } }
+
+function bytesOf(written: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([mg])(?:i?b)?$/.exec(written.trim().toLowerCase()) ?? []
+  const bytes = Math.round(Number(amount) * 2 ** (unit === 'g' ? 30 : 20))
+  if (bytes >= LEAST_MEMORY) return bytes
+  throw new UsageError("must be a size of at least '128m', such as '512m' or '8g'.")
+}
+
+const docker = described(
+  'docker',
+  'docker()',
+  options({
+    image: text.trim().optional(),
+    dockerfile: hostPath('file').optional(),
+    context: hostPath('folder').optional(),
+    memory: z.string().transform(reading(bytesOf)).optional(),
+    cpus: z.number().positive().optional(),
+    processes: z.int().min(32).optional(),
+  }).transform(
+    reading(({ image, dockerfile, context, memory, cpus, processes }): SandboxSpec => {
+      if (image && dockerfile) throw new UsageError('has both `image` and `dockerfile`. Keep one.')
+      if (context && !dockerfile) throw new UsageError('has a `context` but no `dockerfile`. Add one.')
+      const from = dockerfile
+        ? { dockerfile, context: context ?? dirname(dockerfile) }
+        : { image: image ?? DEFAULT_IMAGE }
+      return { kind: 'docker', from, memoryBytes: memory, cpus, processes }
+    }),
+  ),
+)
+
+const fake = z.unknown().transform((): SandboxSpec => ({ kind: 'fake' }))
+
+export const sandbox = byForm((input) => (isDescription(input, 'fake') ? fake : docker))

@@ -1,0 +1,59 @@
+import type { CellRecord, RunRecord } from '../records/schema.js'
+import { fingerprint } from './cells.js'
+import type { Cell, Plan } from './plan.js'
+import type { Policies } from './policies.js'
+import { NO_HARNESS, titleOf } from './selection.js'
+
+/** The plan as the records hold it: names and policies, and no variable's value. */
+export type Outline = Pick<RunRecord, 'plan' | 'profile' | 'warnings' | 'budget' | 'failOn' | 'policies' | 'cells'>
+
+/** `config` is the path that the call gave, which a rerun needs too. */
+export function outlineOf(plan: Plan, policies: Policies, config: string | undefined): Outline {
+  const { profile, warnings, budget, failOn } = plan
+  const flags = [...(config ? ['--config', config] : []), ...(profile ? ['--profile', profile] : [])]
+  const cells = plan.cells.map((cell) => recordOf(cell, policies.keyOf(cell.policy), flags))
+  const specs = plan.cells.map(({ policy }) => [
+    policies.keyOf(policy),
+    { ...policy, routes: policy.routes.map(({ from, to }) => ({ from, to })) },
+  ])
+  // Without the policies: a route's port or a certificate may well differ between the runners of one run.
+  const identity = plan.cells.map(({ id, runs, gate, control, skip }) => [id, runs, gate, control, skip])
+  return {
+    plan: fingerprint([profile, budget, failOn, identity], 16),
+    profile,
+    warnings,
+    budget,
+    failOn,
+    policies: Object.fromEntries(specs),
+    cells,
+  }
+}
+
+function recordOf(cell: Cell, policy: string, flags: string[]): CellRecord {
+  const { id, file, line, runs, gate, control } = cell
+  const environment = cell.environment.name
+  const harness = cell.harness?.spec.name ?? NO_HARNESS
+  const axes = [
+    ...(cell.environment.origin ? ['--environment', environment] : []),
+    ...(cell.harness ? ['--harness', harness] : []),
+  ]
+  return {
+    id,
+    eval: cell.name,
+    file,
+    line,
+    environment,
+    harness,
+    runs,
+    gate,
+    control,
+    isolated: cell.sandbox.kind !== 'fake',
+    policy,
+    secrets: cell.secrets.map(({ name, hosts, to }) => ({ name, brokered: hosts.length > 0, hosts, to })),
+    rerun: ['reeval', 'run', titleOf(cell), ...flags, ...axes].map(shellWord).join(' '),
+  }
+}
+
+function shellWord(word: string): string {
+  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`
+}

@@ -1,0 +1,106 @@
+import type { RunOptions } from '../authoring/config.js'
+import type { HarnessSpec } from '../harness/harness.js'
+import type { PolicySpec } from '../policy/spec.js'
+import type { Budget, RunRecord } from '../records/schema.js'
+import type { FileSpec, SandboxSpec } from '../sandbox/sandbox.js'
+import type { SecretSpec } from '../secrets/spec.js'
+
+/** All that a run will do, as plain data. It holds no secret's value. */
+export interface Plan {
+  /** The project's folder. */
+  root: string
+  profile?: string
+  cells: Cell[]
+  warnings: string[]
+  budget?: Budget
+  prices: NonNullable<RunOptions['prices']>
+  failOn: RunRecord['failOn']
+  judge?: JudgeSpec
+}
+
+export interface JudgeSpec {
+  provider: 'anthropic' | 'openai' | 'google'
+  model: string
+  /** The host variable that has its key. */
+  source: string
+  baseUrl?: string
+}
+
+/** One eval in one environment with one harness. */
+export interface Cell {
+  id: string
+  name: string
+  /** Relative to the root, with forward slashes. */
+  file: string
+  line: number
+  environment: EnvironmentSpec
+  harness?: PlannedHarness
+  sandbox: SandboxSpec
+  runs: number
+  gate: number | null
+  /** The id of the cell that it is compared with. */
+  control?: string
+  timeoutMs: number
+  attemptBudget?: { usd?: number; tokens?: number }
+  skip: boolean
+  policy: PolicySpec
+  /** The policy of the `prepare` steps. */
+  preparePolicy: PolicySpec
+  /** The environment's, the MCP servers' and the harness's. */
+  secrets: SecretSpec[]
+}
+
+export type Variables = Record<string, string | SecretSpec>
+
+export interface PlannedHarness {
+  /** Where it was written, as `file:line`. */
+  origin: string
+  spec: HarnessSpec
+  /** For the agent alone. */
+  env: Variables
+  hosts: string[]
+}
+
+export interface Step {
+  run: string
+  root: boolean
+  background?: boolean
+  ready?: string
+}
+
+export type McpSpec =
+  | { url: string; headers: Record<string, { prefix: string; value: string | SecretSpec }> }
+  | { command: string; env: Variables }
+
+/** Host paths are absolute. */
+export interface EnvironmentSpec {
+  name: string
+  /** Where it was written, as `file:line`. */
+  origin: string
+  workspace?: { from: string; exclude: string[] }
+  files: FileSpec[]
+  skills: string[]
+  env: Variables
+  prepare: Step[]
+  setup: Step[]
+  mcp: Record<string, McpSpec>
+  routes: PolicySpec['routes']
+  trust: string[]
+}
+
+export interface PlannedAttempt {
+  id: string
+  cell: Cell
+  /** From 1. */
+  run: number
+}
+
+export function attemptsOf(plan: Plan): PlannedAttempt[] {
+  return plan.cells.flatMap((cell) =>
+    Array.from({ length: cell.runs }, (_, index) => ({ id: `${cell.id}-${index + 1}`, cell, run: index + 1 })),
+  )
+}
+
+export function secretsIn(variables: Variables): SecretSpec[] {
+  return Object.values(variables).filter((value) => typeof value !== 'string')
+}
