@@ -1,5 +1,5 @@
 import { runInForeground } from './lab/commands.mjs'
-import { acquireEngine, canPull } from './lab/engine.mjs'
+import { canPull, withEngine } from './lab/engine.mjs'
 import { ensureImage } from './lab/images.mjs'
 import { REPOSITORY } from './lab/node-modules.mjs'
 import { main, shout } from './lab/terminal.mjs'
@@ -16,15 +16,12 @@ async function chooseSandbox(engine) {
   }
 }
 
-await main(async () => {
-  const engine = await acquireEngine()
-  try {
-    const { env, whyFake } = await chooseSandbox(engine)
-    const example = [process.execPath, 'examples/quickstart/start.mjs', ...process.argv.slice(2)]
-    const exitCode = await runInForeground([...engine.enter, ...example], { env, cwd: REPOSITORY })
-    if (whyFake) shout(['NOTHING WAS ISOLATED: this ran in fakeSandbox(), directly on this machine.', whyFake])
-    return exitCode
-  } finally {
-    await engine.release()
-  }
-})
+async function quickstart(engine) {
+  const { env, whyFake } = await chooseSandbox(engine)
+  const example = [process.execPath, 'examples/quickstart/start.mjs', ...process.argv.slice(2)]
+  const exitCode = await runInForeground([...engine.enter, ...example], { env, cwd: REPOSITORY })
+  if (whyFake) shout(['NOTHING WAS ISOLATED: this ran in fakeSandbox(), directly on this machine.', whyFake])
+  return exitCode
+}
+
+await main(() => withEngine(quickstart))

@@ -2,6 +2,9 @@ import { spawn } from 'node:child_process'
 import { accessSync, constants } from 'node:fs'
 import { constants as os } from 'node:os'
 import { delimiter, join } from 'node:path'
+import { isatty } from 'node:tty'
+
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP']
 
 /** Debian keeps daemons and network tools in sbin, which an ordinary PATH lacks. */
 export const SEARCH_PATH = [process.env.PATH, '/usr/sbin', '/sbin'].join(delimiter)
@@ -50,19 +53,34 @@ export function succeeds(command, options) {
 }
 
 /** Runs a command on this terminal and returns its exit code. Signals go to it, so the caller lives to clean up. */
-export async function runInForeground([command, ...args], { env, cwd } = {}) {
+export function runInForeground([command, ...args], { env, cwd } = {}) {
   const child = spawn(command, args, { stdio: 'inherit', cwd, env: { ...process.env, ...env } })
-  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP']
-  const forward = (signal) => child.kill(signal)
-  for (const signal of signals) process.on(signal, forward)
+  const exited = new Promise((resolve, reject) => {
+    child.on('error', (error) => reject(new Error(`${command} could not start: ${error.message}`)))
+    child.on('exit', (code, signal) => resolve(code ?? exitCodeFor(signal)))
+  })
+  // A terminal has sent Ctrl-C to the child already, and a second one would mean "do not clean up".
+  const forward = (signal) => (signal === 'SIGINT' && isatty(0)) || child.kill(signal)
+  return handlingSignals(forward, () => exited)
+}
+
+const signalHandlers = []
+
+/** During the work, a request to stop goes to this handler, unless an inner call has set another. */
+export async function handlingSignals(handler, work) {
+  const listener = (signal) => signalHandlers.at(-1) === handler && handler(signal)
+  signalHandlers.push(handler)
+  for (const signal of STOP_SIGNALS) process.on(signal, listener)
   try {
-    return await new Promise((resolve, reject) => {
-      child.on('error', (error) => reject(new Error(`${command} could not start: ${error.message}`)))
-      child.on('exit', (code, signal) => resolve(code ?? 128 + os.signals[signal]))
-    })
+    return await work()
   } finally {
-    for (const signal of signals) process.off(signal, forward)
+    for (const signal of STOP_SIGNALS) process.off(signal, listener)
+    signalHandlers.pop()
   }
+}
+
+export function exitCodeFor(signal) {
+  return 128 + os.signals[signal]
 }
 
 export function lastLines(text) {

@@ -1,14 +1,24 @@
-import { capture, succeeds } from './commands.mjs'
+import { capture, exitCodeFor, handlingSignals, succeeds } from './commands.mjs'
 import { canInstallPackages } from './debian.mjs'
 import { isRoot } from './home.mjs'
 import { joinPrivateEngine, leavePrivateEngine, PRIVATE_HOST, privateEnginePid } from './private-engine.mjs'
 import { say } from './terminal.mjs'
 
 /**
- * Finds or starts a Docker engine. Its `kind` is 'private' (the lab's), 'own' (the user's) or 'none', with a `reason`.
- * `enter` goes before a command that is to share the engine's network. Call `release` when done.
+ * Finds or starts a Docker engine for the work. Its `kind` is 'private' (the lab's), 'own' (the user's) or 'none', with
+ * a `reason`. `enter` goes before a command that is to share the engine's network.
  */
-export async function acquireEngine() {
+export async function withEngine(work) {
+  const engine = await acquireEngine()
+  const releaseAndExit = (signal) => engine.release().finally(() => process.exit(exitCodeFor(signal)))
+  try {
+    return await handlingSignals(releaseAndExit, () => work(engine))
+  } finally {
+    await engine.release()
+  }
+}
+
+async function acquireEngine() {
   if (!(isRoot && privateEnginePid())) {
     const host = await ownEngineHost()
     if (host) return { kind: 'own', host, enter: [], release: async () => {} }

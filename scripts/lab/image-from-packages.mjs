@@ -11,7 +11,8 @@ const FASTER_DPKG = ['force-unsafe-io', 'path-exclude=/usr/share/doc/*', 'path-e
 
 /** Makes a recipe's image with no registry, from this machine's package sources. Needs root. */
 export async function buildFromPackages(engine, tag, recipe) {
-  const work = mkdtempSync(join(labFolder('build'), 'image-'))
+  const attempts = `build/${tag.replace(/\W/g, '-')}`
+  const work = mkdtempSync(join(labFolder(attempts), 'attempt-'))
   const root = join(work, 'root')
   try {
     await (recipe.unpack ? unpackPackages(work, root, recipe) : installPackages(root, recipe))
@@ -19,8 +20,8 @@ export async function buildFromPackages(engine, tag, recipe) {
     const settings = IMAGE_SETTINGS.flatMap((setting) => ['--change', setting])
     await inFolder(root, 'tar --create --numeric-owner . | "$@"', docker(engine, 'import', ...settings, '-', tag))
   } finally {
-    // An interrupted mmdebstrap can leave /dev or /sys mounted inside, which this must not descend into.
-    await capture(['rm', '-rf', '--one-file-system', work])
+    // Takes along what an interrupted attempt left, and never descends into a /dev or /sys still mounted there.
+    await capture(['rm', '-rf', '--one-file-system', labFolder(attempts)])
   }
 }
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { runInForeground } from './commands.mjs'
-import { acquireEngine } from './engine.mjs'
+import { withEngine } from './engine.mjs'
 import { LAB_HOME } from './home.mjs'
 import { RECIPES } from './image-recipes.mjs'
 import { ensureImage } from './images.mjs'
@@ -34,9 +34,8 @@ export async function prepareLab(engine) {
 }
 
 /** Runs a command with the lab's engine and network. test/support/needs.ts reads what it is told in REEVAL_LAB. */
-export async function runInLab(command, { cwd } = {}) {
-  const engine = await acquireEngine()
-  try {
+export function runInLab(command, { cwd } = {}) {
+  return withEngine(async (engine) => {
     const lab = await prepareLab(engine)
     const enter = engine.kind !== 'private' && lab.have.labHosts ? IN_NEW_NETWORK : engine.enter
     const env = {
@@ -44,9 +43,7 @@ export async function runInLab(command, { cwd } = {}) {
       DOCKER_HOST: engine.host ?? `unix://${join(LAB_HOME, 'no-engine.sock')}`,
     }
     return { exitCode: await runInForeground([...enter, ...command], { env, cwd }), missing: lab.missing }
-  } finally {
-    await engine.release()
-  }
+  })
 }
 
 /** One line for each reason, since a missing engine takes several needs with it. */

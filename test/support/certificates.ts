@@ -52,6 +52,7 @@ export const testCa = {
 export async function certificateFor(names: string | string[], kind: CertificateKind = 'valid') {
   const issuer = kind === 'untrusted' ? await newAuthority('a stranger') : trusted
   const subjects = kind === 'wrong-name' ? ['wrong-name.test'] : [names].flat()
+  const altNames = subjects.map((value): x509.JsonGeneralName => ({ type: isIP(value) ? 'ip' : 'dns', value }))
   const keys = await newKeys()
   const certificate = await x509.X509CertificateGenerator.create({
     subject: 'CN=lab host',
@@ -65,7 +66,7 @@ export async function certificateFor(names: string | string[], kind: Certificate
       new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
       new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
-      new x509.SubjectAlternativeNameExtension(subjects.map((value) => ({ type: isIP(value) ? 'ip' : 'dns', value }))),
+      new x509.SubjectAlternativeNameExtension(altNames),
       // Strict verifiers, such as Python 3.13, reject a leaf without it (RFC 5280 §4.2.1.1).
       await x509.AuthorityKeyIdentifierExtension.create(issuer.keys.publicKey),
     ],
