@@ -65,6 +65,10 @@ const egressSchema = z.object({
   shadowed: refusals.describe('What shadow mode would have refused'),
   failed: refusals.describe('Allowed, but the look-up or the connection failed'),
   leftovers: refusals.describe("The harness's known, harmless refusals"),
+  omitted: z
+    .partialRecord(z.enum(['contacted', 'refused', 'shadowed', 'failed', 'leftovers']), count)
+    .optional()
+    .describe('Requests that a full list had no room for. events.jsonl has them all.'),
 })
 
 const usageSchema = z.object({
@@ -123,7 +127,7 @@ export const attemptSchema = z.object({
 })
 
 /** The `prepare` steps that made one image. */
-const preparationSchema = z.object({
+export const preparationSchema = z.object({
   id: z.string(),
   environment: z.string(),
   secrets: secretUses,
@@ -201,3 +205,5 @@ export type AttemptRecord = z.infer<typeof attemptSchema>
 export type PreparationRecord = z.infer<typeof preparationSchema>
 export type RunRecord = z.infer<typeof runSchema>
 export type Transcript = z.infer<typeof transcriptSchema>
+export type Status = AttemptRecord['status']
+export type Result = RunRecord['result']

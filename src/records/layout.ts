@@ -1,0 +1,16 @@
+/** The names in a run's folder. */
+export const FILES = {
+  run: 'run.json',
+  events: 'events.jsonl',
+  attempts: 'attempts',
+  preparations: 'preparations.json',
+  summary: 'summary.md',
+  junit: 'junit.xml',
+  report: 'report.html',
+} as const
+
+/** The names in attempts/ID. */
+export const ATTEMPT_FILES = { record: 'attempt.json', transcript: 'transcript.json', diff: 'diff.patch' } as const
+
+/** Where runs go by default, from the project's folder. */
+export const RUNS_FOLDER = '.reeval/runs'

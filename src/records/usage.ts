@@ -1,0 +1,16 @@
+import type { Usage } from './schema.js'
+
+/** Undefined stands for no use of any model, which is not the same as a cost of $0. */
+export function addUsage(a: Usage | undefined, b: Usage): Usage
+export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined
+export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined {
+  if (!a || !b) return a ?? b
+  return {
+    input: a.input + b.input,
+    cached: a.cached + b.cached,
+    output: a.output + b.output,
+    usd: a.usd + b.usd,
+    unpriced: [...new Set([...a.unpriced, ...b.unpriced])].sort(),
+    notional: a.notional || b.notional,
+  }
+}
