@@ -1,0 +1,191 @@
+import { formatDestination } from '../../policy/destination.js'
+import type { AttemptRecord, Result } from '../../records/schema.js'
+import type { CellResult, Standing } from '../cells.js'
+import type { Group } from '../grouping.js'
+import { clip, excerpt } from '../plain-text.js'
+import {
+  changesTable,
+  contactsTable,
+  judgementsTable,
+  liftTable,
+  refusalsTable,
+  resultsTable,
+  secretsTable,
+  skipsTable,
+  type Table,
+  wideningsTable,
+} from '../tables.js'
+import type { TrafficList } from '../traffic.js'
+import { type CellFailures, failureCounts, mostUrgentFirst, placeOf, type RunView } from '../view.js'
+import { cost, counted, duration, integer, limits, listed, present } from '../wording.js'
+import { bullets, code, fence, folded, leftOut, shortened, table, text } from './markdown.js'
+
+/** Gives Markdown blocks, or none when it has nothing to say. `room` is the most rows that a list may have. */
+export type Section = (view: RunView, room: number) => string[]
+
+const RESULT_MARKS: Record<Result, string> = {
+  passed: '✅',
+  failed: '❌',
+  error: '⚠️',
+  incomplete: '⚠️',
+  skipped: '⏭️',
+  unjudged: '🧩',
+}
+const MARKS: Record<Standing, string> = {
+  met: '✅',
+  missed: '❌',
+  error: '⚠️',
+  incomplete: '⏳',
+  skipped: '⏭️',
+  unjudged: '⚪',
+}
+const MOST = { failures: 100, kinds: 3, messageLines: 15, refusals: 3, cellsInSight: 25 }
+
+function titled(title: string, blocks: readonly string[]): string[] {
+  return blocks.length > 0 ? [`### ${title}`, ...blocks] : []
+}
+
+function tabled(title: string, noun: string, of: (view: RunView) => Table, note?: string): Section {
+  return (view, room) => {
+    const blocks = table(of(view), noun, room)
+    return titled(title, note && blocks.length > 0 ? [...blocks, `<sub>${note}</sub>`] : blocks)
+  }
+}
+
+export function headline({ run, title }: RunView): string {
+  return `## ${RESULT_MARKS[run.result]} ${title}`
+}
+
+const verdict: Section = (view, room) => [
+  headline(view),
+  view.totals.map((total, at) => (at === 0 ? `**${total}**` : text(total))).join(' · '),
+  ...bullets(view.run.reasons, 'reason', room),
+  ...(view.caveats.length > 0 ? [`> [!WARNING]\n${view.caveats.map((caveat) => `> ${caveat}`).join('\n>\n')}`] : []),
+]
+
+const changes: Section = ({ comparison }, room) => {
+  if (!comparison) return []
+  const { id, source } = comparison.baseline
+  const name = source
+    ? `${code(source.ref.replace(/^refs\/heads\//, ''))} at ${code(source.sha.slice(0, 7))}`
+    : code(id)
+  const led = (lead: string, blocks: string[]): string[] => (blocks.length > 0 ? [`**${lead}**`, ...blocks] : [])
+  const blocks = [
+    ...table(changesTable(comparison), 'cell', room),
+    ...led('Hosts never contacted before', table(contactsTable(comparison.newHosts), 'host', room)),
+    ...led('Access is wider', table(wideningsTable(comparison), 'change', room)),
+  ]
+  if (blocks.length > 0) return titled(`Changes since ${name}`, blocks)
+  const rates =
+    comparison.compared > 0 ? `the same pass rate in ${counted(comparison.compared, 'cell')}` : 'no cell to compare'
+  return [`Against ${name}: ${rates}, no new host, and no wider access.`]
+}
+
+const failures: Section = (view, room) =>
+  titled(
+    'Failures',
+    shortened(view.failures, { noun: 'failing cell', room: Math.min(room, MOST.failures), inSight: 5 }, (some) =>
+      some.flatMap((failure) => failureBlocks(failure, Math.min(room, MOST.kinds))).join('\n\n'),
+    ),
+  )
+
+function failureBlocks({ result, kinds }: CellFailures, most: number): string[] {
+  const mark = MARKS[result.standing === 'met' ? 'unjudged' : result.standing]
+  const [commonest = [], ...others] = kinds.slice(0, most).map((same) => kindBlocks(same, result))
+  return [
+    `#### ${mark} ${text(result.label)}`,
+    `${failureCounts(result)} · ${commonest[0]}`,
+    ...commonest.slice(1),
+    ...(others.length > 0 ? [folded(counted(others.length, 'other message'), others.flat())] : []),
+    ...leftOut(kinds.length - most, 'message'),
+    fence(clip(result.cell.rerun, 2000), 'sh'),
+  ]
+}
+
+function kindBlocks(same: Group<AttemptRecord>, { cell }: CellResult): string[] {
+  const [first] = same
+  const ids =
+    listed(same.slice(0, 3).map(({ id }) => code(id))) + (same.length > 3 ? ` and ${same.length - 3} more` : '')
+  const refused = first.egress.refused.slice(-MOST.refusals).map((refusal) => code(formatDestination(refusal)))
+  return [
+    present([
+      code(placeOf(first, cell)),
+      `in ${ids}`,
+      refused.length > 0 && `last refused: ${refused.join(', ')}`,
+    ]).join(' · '),
+    ...(first.message ? [fence(excerpt(first.message, MOST.messageLines), 'text')] : []),
+  ]
+}
+
+const results: Section = ({ cells }, room) => {
+  // Arms of one eval read best side by side, but what is folded or cut must not be a failure.
+  const ordered = cells.length > Math.min(room, MOST.cellsInSight) ? mostUrgentFirst(cells) : cells
+  const rows = resultsTable(ordered, ({ standing }) => MARKS[standing])
+  const has = (start: string): boolean => rows.columns.some(({ title }) => title.startsWith(start))
+  const notes = present([
+    has('Rate') && 'Time and cost are medians, scores are means, and the interval is Wilson’s.',
+    has('pass@') && 'pass@3 is the chance that one of three attempts passes, and pass^3 that all three do.',
+    !has('Rate') && has('Time') && 'One run for each cell: too few runs to tell a pass rate.',
+  ])
+  const footnote = notes.length > 0 ? [`<sub>${notes.join(' ')}</sub>`] : []
+  return titled('Results', [...table(rows, 'cell', room, MOST.cellsInSight), ...footnote])
+}
+
+const spend: Section = ({ run, usage, counts, elapsedMs }) => {
+  const { budget = {} } = run
+  const bounds = limits(budget)
+  const used = present([
+    budget.usd !== undefined && (usage ? cost(usage) : 'no model calls'),
+    budget.tokens !== undefined && counted(usage ? usage.input + usage.output : 0, 'token'),
+    budget.attempts !== undefined && counted(run.attempts.length - counts.skipped, 'attempt'),
+    budget.duration_ms !== undefined && elapsedMs !== undefined && duration(elapsedMs),
+  ])
+  const lines = present([
+    usage &&
+      `${cost(usage)} for ${integer(usage.input)} input tokens (${integer(usage.cached)} cached) and ${integer(usage.output)} output tokens.`,
+    bounds.length > 0 && `Budget: ${bounds.join(', ')}.${used.length > 0 ? ` Used: ${used.join(', ')}.` : ''}`,
+    !!usage?.unpriced.length &&
+      `Unpriced, so not in the cost: ${listed(usage.unpriced)}. Give each a price under prices in the config.`,
+    usage?.notional && 'Notional: a subscription paid, and this is what the API would have charged.',
+  ])
+  return titled('Cost', bullets(lines, 'line', lines.length))
+}
+
+function hosts(title: string, list: TrafficList): Section {
+  return ({ traffic }, room) => {
+    const rows = list === 'contacted' ? contactsTable(traffic.contacted) : refusalsTable(traffic[list])
+    const omitted = traffic.omitted[list]
+    const flood = `_The records' lists were full, so ${counted(omitted, 'more request')} can be found only in events.jsonl._`
+    const blocks = [...table(rows, 'host', room), ...(omitted > 0 ? [flood] : [])]
+    return list === 'leftovers' && blocks.length > 0 ? [folded(title, blocks)] : titled(title, blocks)
+  }
+}
+
+const remarks: Section = (view, room) => {
+  const remarked = view.remarks.map(({ text, attempts }) => `${clip(text, 900)} (${counted(attempts, 'attempt')})`)
+  const warned = view.run.warnings.map((warning) => `warning: ${warning}`)
+  return titled('Remarks', bullets([...warned, ...remarked], 'remark', room))
+}
+
+export const SECTIONS: readonly Section[] = [
+  verdict,
+  changes,
+  failures,
+  results,
+  tabled('Skipped', 'cell', skipsTable),
+  tabled(
+    'Lift against the control',
+    'arm',
+    liftTable,
+    'Differences in pass rate, with Newcombe’s interval, and in median cost.',
+  ),
+  tabled('Model-judged', 'verdict', judgementsTable, 'A model gave these verdicts, and it can be wrong.'),
+  spend,
+  tabled('Secrets', 'secret', secretsTable),
+  hosts('Hosts contacted', 'contacted'),
+  hosts('Hosts refused', 'refused'),
+  hosts('Shadow mode would have refused', 'shadowed'),
+  hosts('Connections that failed', 'failed'),
+  hosts('The harness’s known, harmless refusals', 'leftovers'),
+  remarks,
+]

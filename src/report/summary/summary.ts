@@ -1,0 +1,58 @@
+import type { RunRecord } from '../../records/schema.js'
+import { suggestPolicy } from '../suggestion.js'
+import { viewOf } from '../view.js'
+import { policyOf } from '../widening.js'
+import { code, fence, folded } from './markdown.js'
+import { headline, SECTIONS } from './sections.js'
+
+/** GitHub drops a larger job summary whole. */
+export const SUMMARY_LIMIT = 1024 * 1024
+/** In characters, of which there are never more than bytes. */
+export const COMMENT_LIMIT = 65_536
+
+/** The most rows for each list, tried in turn. Shortening lists, not text, leaves no table or fence half open. */
+const ROOMS = [1000, 500, 200, 100, 50, 25, 15, 10, 5, 2, 1, 0]
+
+/** GitHub Markdown of at most `limit` bytes, for a run that is judged and masked. */
+export function renderSummary(
+  run: RunRecord,
+  { baseline, limit = SUMMARY_LIMIT }: { baseline?: RunRecord; limit?: number } = {},
+): string {
+  const view = viewOf(run, baseline)
+  const suggestion = suggestionFor(run)
+  const fits = (markdown: string): boolean => Buffer.byteLength(markdown) <= limit
+  for (const room of ROOMS) {
+    const blocks = [...SECTIONS.flatMap((section) => section(view, room)), ...suggested(suggestion, room), footer(run)]
+    const markdown = `${blocks.join('\n\n')}\n`
+    if (fits(markdown)) return markdown
+  }
+  return (
+    [`${headline(view)}\n\nThe rest is left out here. The run's records have it.\n`, headline(view)].find(fits) ?? ''
+  )
+}
+
+/** Only for the sandboxes whose egress is not enforced yet. */
+function suggestionFor(run: RunRecord): string | undefined {
+  const cells = run.cells.filter((cell) => {
+    const policy = policyOf(run, cell)
+    return policy?.mode === 'proxy' || policy?.shadow
+  })
+  const ids = new Set(cells.map(({ id }) => id))
+  const attempts = run.attempts.filter(({ cell, status }) => ids.has(cell) && status !== 'skipped')
+  return attempts.length > 0 ? suggestPolicy([{ ...run, cells, attempts }]) : undefined
+}
+
+function suggested(suggestion: string | undefined, room: number): string[] {
+  if (suggestion === undefined) return []
+  // Half an allowlist would be pasted as if it were whole.
+  const body =
+    suggestion.length <= room * 200
+      ? fence(suggestion, 'ts')
+      : 'It is too long to show here. `reeval policy suggest` prints it.'
+  return [folded('Suggested allowlist, from this run’s traffic', [body])]
+}
+
+function footer({ id, source }: RunRecord): string {
+  const link = source && /^https:\/\/[\w./:-]{1,300}$/.test(source.url) ? ` · [logs and records](${source.url})` : ''
+  return `<sub>reeval run ${code(id)}${link}</sub>`
+}

@@ -1,0 +1,89 @@
+import pc from 'picocolors'
+import type { PolicySpec } from '../../policy/spec.js'
+import type { CellRecord, RunRecord } from '../../records/schema.js'
+import { isOneOfSeveral, plannedAttempts } from '../cells.js'
+import { distinct, type Group, groupsOf } from '../grouping.js'
+import { oneLine, plain } from '../plain-text.js'
+import { scopeOf } from '../view.js'
+import { policyOf } from '../widening.js'
+import { counted, integer, limits, listed, present } from '../wording.js'
+import { aligned } from './columns.js'
+
+type Plan = Pick<RunRecord, 'cells' | 'policies' | 'warnings' | 'budget' | 'profile' | 'shard' | 'assigned'>
+
+const MOST_ENTRIES = 20
+
+/** An eval has one row, or one for each set of notes where its cells differ. */
+export function renderPlan(plan: Plan): string {
+  const policyNotes = new Map<string, string[]>()
+  const noted = plan.cells.map((cell) => {
+    const notes = policyNotes.get(cell.policy) ?? notesOnPolicy(policyOf(plan, cell))
+    policyNotes.set(cell.policy, notes)
+    return {
+      ...cell,
+      notes: present([...notesOnSecrets(cell), ...notes, !cell.isolated && 'not isolated']).join(' · '),
+    }
+  })
+  const rows = groupsOf(noted, ({ file, eval: name, runs, notes }) => [file, name, runs, notes]).map((cells) => {
+    const [{ file, eval: name, notes }] = cells
+    return [oneLine(`${file} › ${name}`), pc.dim(oneLine(countsOf(cells))), oneLine(notes)]
+  })
+  const warnings = plan.warnings.map((warning) => `${pc.yellow('warning:')} ${plain(warning)}`)
+  return present([aligned(rows).join('\n'), totalsOf(plan), warnings.join('\n')]).join('\n\n')
+}
+
+function countsOf(cells: Group<CellRecord>): string {
+  const [{ runs }] = cells
+  const environments = distinct(cells.map(({ environment }) => environment))
+  const harnesses = distinct(cells.map(({ harness }) => harness))
+  const axes =
+    environments.length * harnesses.length === cells.length
+      ? [environments.join(', ') !== 'default' && environments.join(', '), harnesses.join(', ')]
+      : [cells.map(({ environment, harness }) => `${environment}/${harness}`).join(', ')]
+  const product = present([...axes, counted(runs, 'run')]).join(' × ')
+  return cells.length > 1 ? `${product} = ${counted(cells.length * runs, 'attempt')}` : product
+}
+
+function notesOnSecrets({ secrets }: CellRecord): string[] {
+  const brokered = secrets
+    .filter((secret) => secret.brokered)
+    .map(({ name, hosts, to }) => `${name} → ${listed(hosts, MOST_ENTRIES)}${to === 'all' ? '' : ` (${to} only)`}`)
+  const real = secrets.filter((secret) => !secret.brokered).map(({ name }) => name)
+  return present([
+    brokered.length > 0 && `brokered: ${brokered.join('; ')}`,
+    real.length > 0 && `not brokered: ${real.join(', ')}`,
+  ])
+}
+
+function notesOnPolicy(policy: PolicySpec | undefined): string[] {
+  if (!policy) return []
+  const { mode, allow, shadow, firewall } = policy
+  const automatic = distinct(policy.automatic.map(({ entry }) => entry))
+  const auto = automatic.length > 0 ? ` + auto: ${listed(automatic, MOST_ENTRIES)}` : ''
+  const egress = {
+    proxy: undefined,
+    'allow-all': 'allow-all',
+    'deny-all': `deny-all${auto}`,
+    allowlist: `${allow.length > 0 ? `allow ${listed(allow, MOST_ENTRIES)}` : 'deny-all'}${auto}`,
+  }[mode]
+  return present([
+    egress && `egress: ${egress}${shadow ? ' (shadow)' : ''}`,
+    firewall &&
+      `firewall: ${firewall.name} (${counted(firewall.rules.length, 'rule')}, default ${firewall.defaultVerdict}${firewall.shadow ? ', shadow' : ''})`,
+  ])
+}
+
+function totalsOf(plan: Plan): string {
+  const { cells, budget, assigned } = plan
+  const attempts = plannedAttempts(plan)
+  const evals = groupsOf(cells, ({ file, eval: name }) => [file, name]).length
+  const bounds = limits(budget ?? {})
+  const excess = attempts - (budget?.attempts ?? attempts)
+  return present([
+    pc.bold(`${counted(evals, 'eval')}, ${counted(cells.length, 'cell')}, ${counted(attempts, 'attempt')}`),
+    ...scopeOf(plan).map(oneLine),
+    isOneOfSeveral(plan) && assigned && `${counted(assigned.length, 'attempt')} in this shard`,
+    bounds.length > 0 && `budget: ${bounds.join(', ')}`,
+    excess > 0 && pc.yellow(`${integer(excess)} over the budget, so the run would be incomplete`),
+  ]).join(' · ')
+}

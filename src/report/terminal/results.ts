@@ -1,0 +1,133 @@
+import pc from 'picocolors'
+import { formatDestination } from '../../policy/destination.js'
+import type { AttemptRecord, RunRecord } from '../../records/schema.js'
+import type { CellResult, Standing } from '../cells.js'
+import type { Group } from '../grouping.js'
+import { clip, excerpt, oneLine } from '../plain-text.js'
+import {
+  changesTable,
+  contactsTable,
+  liftTable,
+  refusalsTable,
+  resultsTable,
+  type Table,
+  wideningsTable,
+} from '../tables.js'
+import { exitCodeOf } from '../verdict.js'
+import { type CellFailures, failureCounts, placeOf, type RunView, viewOf } from '../view.js'
+import { counted, integer, listed, present } from '../wording.js'
+import { indented, tableLines } from './columns.js'
+
+const MOST = { rows: 10, failures: 20, kinds: 3, messageLines: 20, refusals: 3 }
+const MARKS: Record<Standing, string> = {
+  met: '✓',
+  missed: '✗',
+  error: '!',
+  incomplete: '?',
+  skipped: '-',
+  unjudged: '·',
+}
+const PAINTS = new Map([
+  ...[MARKS.met, 'better'].map((text) => [text, pc.green] as const),
+  ...[MARKS.missed, 'worse'].map((text) => [text, pc.red] as const),
+  ...[MARKS.error, MARKS.incomplete].map((text) => [text, pc.yellow] as const),
+])
+
+/** The end of a run, with the verdict last, where the eye lands. Give it the run that `publish` returns. */
+export function renderResults(run: RunRecord, { baseline, dir }: { baseline?: RunRecord; dir: string }): string {
+  const view = viewOf(run, baseline)
+  const { comparison, traffic, remarks } = view
+  const results = resultsTable(view.cells, ({ standing }) => MARKS[standing])
+  const remarked = remarks.map(({ text, attempts }) => `${line(text)} ${pc.dim(`(${counted(attempts, 'attempt')})`)}`)
+  return [
+    tableLines(results, paint),
+    section('Lift against the control', liftTable(view)),
+    ...(comparison
+      ? [
+          section('Against the baseline', changesTable(comparison)),
+          section('Hosts never contacted before', contactsTable(comparison.newHosts)),
+          section('Wider than in the baseline', wideningsTable(comparison)),
+        ]
+      : []),
+    section('Hosts refused', refusalsTable(traffic.refused)),
+    section('Shadow mode would have refused', refusalsTable(traffic.shadowed)),
+    section('Connections that failed', refusalsTable(traffic.failed)),
+    ...view.failures.slice(0, MOST.failures).map(failureLines),
+    more(view.failures.length - MOST.failures, 'failing cell'),
+    [
+      ...capped(
+        remarked.map((text) => `${pc.cyan('remark:')} ${text}`),
+        'remark',
+      ),
+      ...view.caveats.map((text) => `${pc.yellow('warning:')} ${text}`),
+    ],
+    verdictLines(view, dir),
+  ]
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n')
+}
+
+function paint(cell: string): string {
+  return PAINTS.get(cell)?.(cell) ?? cell
+}
+
+function line(text: string): string {
+  return clip(oneLine(text), 1000)
+}
+
+function more(count: number, noun: string): string[] {
+  return count > 0 ? [pc.dim(`… and ${counted(count, `more ${noun}`)} in run.json`)] : []
+}
+
+function capped(lines: readonly string[], noun: string): string[] {
+  return [...lines.slice(0, MOST.rows), ...more(lines.length - MOST.rows, noun)]
+}
+
+function section(title: string, table: Table): string[] {
+  if (table.rows.length === 0) return []
+  const lines = tableLines({ ...table, rows: table.rows.slice(0, MOST.rows) }, paint)
+  return [pc.bold(title), ...indented([...lines, ...more(table.rows.length - MOST.rows, 'row')])]
+}
+
+function failureLines({ result, kinds }: CellFailures): string[] {
+  const mark = paint(result.standing === 'met' ? MARKS.unjudged : MARKS[result.standing])
+  return [
+    `${mark} ${pc.bold(line(result.label))} ${pc.dim(`(${failureCounts(result)})`)}`,
+    ...indented([
+      ...kinds.slice(0, MOST.kinds).flatMap((same) => kindLines(same, result)),
+      ...more(kinds.length - MOST.kinds, 'message'),
+      `${pc.dim('rerun:')} ${oneLine(result.cell.rerun)}`,
+    ]),
+  ]
+}
+
+function kindLines(same: Group<AttemptRecord>, { cell }: CellResult): string[] {
+  const [first] = same
+  const refusals = first.egress.refused.slice(-MOST.refusals).map((refusal) => {
+    const times = refusal.count > 1 ? ` (×${integer(refusal.count)})` : ''
+    return `${pc.yellow('refused')} ${line(`${formatDestination(refusal)}: ${refusal.reason}`)}${times}`
+  })
+  const ids = listed(
+    same.map(({ id }) => id),
+    3,
+  )
+  return [
+    `${pc.cyan(line(placeOf(first, cell)))} ${pc.dim(`${first.status} in ${line(ids)}`)}`,
+    ...indented([
+      ...excerpt(first.message ?? '', MOST.messageLines)
+        .split('\n')
+        .filter((text, at) => text || at > 0),
+      ...refusals,
+    ]),
+  ]
+}
+
+function verdictLines({ run, title, totals }: RunView, dir: string): string[] {
+  const colour = run.result === 'passed' ? pc.green : exitCodeOf(run.result) === 0 ? pc.yellow : pc.red
+  return present([
+    `${pc.dim('Records:')} ${oneLine(dir)}`,
+    `${pc.bold(colour(`${title}:`))} ${line(totals.join(' · '))}`,
+    ...indented(capped(run.reasons.map(line), 'reason')),
+  ])
+}
