@@ -27,12 +27,14 @@ export class Log {
   safe(text: string): string {
     // Masked without its colours, which could split a value, and which a short value could break.
     const bare = withoutEscapes(text)
-    const masked = this.#masker.text(bare)
-    if (masked !== bare) return defuse(plain(masked))
-    const parts = text.split(COLOUR).map((part, index) => (index % 2 === 1 ? part : plain(part)))
-    const coloured = parts.join('')
-    const printed = plain(bare)
-    return withoutEscapes(coloured) === printed && defuse(printed) === printed ? coloured : defuse(printed)
+    const cleaned = plain(this.#masker.text(bare))
+    const safe = defuse(cleaned === bare ? bare : this.#masker.text(cleaned))
+    if (bare === text) return safe
+    const coloured = text
+      .split(COLOUR)
+      .map((part, index) => (index % 2 === 1 ? part : plain(part)))
+      .join('')
+    return withoutEscapes(coloured) === safe ? coloured : safe
   }
 }
 
