@@ -16,8 +16,9 @@ async function chooseSandbox(engine) {
   }
 }
 
-async function quickstart(engine) {
+async function quickstart(engine, interruption) {
   const { env, whyFake } = await chooseSandbox(engine)
+  interruption.throwIfAborted()
   const example = [process.execPath, 'examples/quickstart/start.mjs', ...process.argv.slice(2)]
   const exitCode = await runInForeground([...engine.enter, ...example], { env, cwd: REPOSITORY })
   if (whyFake) shout(['NOTHING WAS ISOLATED: this ran in fakeSandbox(), directly on this machine.', whyFake])

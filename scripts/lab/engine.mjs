@@ -6,13 +6,18 @@ import { say } from './terminal.mjs'
 
 /**
  * Finds or starts a Docker engine for the work. Its `kind` is 'private' (the lab's), 'own' (the user's) or 'none', with
- * a `reason`. `enter` goes before a command that is to share the engine's network.
+ * a `reason`. `enter` goes before a command that is to share the engine's network. The work also gets an
+ * AbortSignal, by which to tell set-up that was interrupted from set-up that failed.
  */
 export async function withEngine(work) {
   const engine = await acquireEngine()
-  const releaseAndExit = (signal) => engine.release().finally(() => process.exit(exitCodeFor(signal)))
+  const interruption = new AbortController()
+  const releaseAndExit = (signal) => {
+    interruption.abort(new Error('interrupted'))
+    engine.release().finally(() => process.exit(exitCodeFor(signal)))
+  }
   try {
-    return await handlingSignals(releaseAndExit, () => work(engine))
+    return await handlingSignals(releaseAndExit, () => work(engine, interruption.signal))
   } finally {
     await engine.release()
   }

@@ -35,8 +35,9 @@ export async function prepareLab(engine) {
 
 /** Runs a command with the lab's engine and network. test/support/needs.ts reads what it is told in REEVAL_LAB. */
 export function runInLab(command, { cwd } = {}) {
-  return withEngine(async (engine) => {
+  return withEngine(async (engine, interruption) => {
     const lab = await prepareLab(engine)
+    interruption.throwIfAborted()
     const enter = engine.kind !== 'private' && lab.have.labHosts ? IN_NEW_NETWORK : engine.enter
     const env = {
       REEVAL_LAB: JSON.stringify(lab),
