@@ -1,0 +1,50 @@
+import type { Network } from '../policy/decision.js'
+import type { Authority } from './authority.js'
+import { openGate, type Shared } from './gate.js'
+import { LIMITS, type Limits } from './limits.js'
+import type { Gate, Gateway } from './terms.js'
+import { CompanyProxy } from './upstream/company-proxy.js'
+import { Connector } from './upstream/connector.js'
+import { type Dialler, dialAddresses, systemNetwork } from './upstream/network.js'
+import { Pools } from './upstream/pools.js'
+
+export interface GatewayOptions {
+  /** Gives HTTPS_PROXY, HTTP_PROXY and NO_PROXY. */
+  readonly env: Readonly<Record<string, string | undefined>>
+  readonly network?: Network
+  readonly dial?: Dialler
+  /** PEM certificates that vouch for upstreams, in place of Node's roots and NODE_EXTRA_CA_CERTS. */
+  readonly ca?: string
+  readonly limits?: Partial<Limits>
+}
+
+/** Throws a UsageError for a proxy variable that it cannot read. */
+export function createGateway(options: GatewayOptions): Gateway {
+  const limits = { ...LIMITS, ...options.limits }
+  const connector = new Connector(options.dial ?? dialAddresses, options.ca, limits.connectMs)
+  const gates = new Set<Gate>()
+  let authority: Promise<Authority> | undefined
+  const shared: Shared = {
+    limits,
+    connector,
+    network: options.network ?? systemNetwork(),
+    proxy: new CompanyProxy(options.env),
+    pools: new Pools(connector, limits),
+    // The certificate library is slow to load, and a run with no brokered secret never needs it.
+    authority: () => (authority ??= import('./authority.js').then(({ createAuthority }) => createAuthority())),
+  }
+
+  return {
+    certificate: async () => (await shared.authority()).certificate,
+    open(terms) {
+      const gate = openGate(terms, shared, () => gates.delete(gate))
+      gates.add(gate)
+      return gate
+    },
+    async close() {
+      await Promise.all([...gates].map((gate) => gate.close()))
+      shared.pools.close()
+      connector.close()
+    },
+  }
+}

@@ -1,0 +1,33 @@
+import type { Key } from '../../secrets/keyring.js'
+import { readBasic } from '../../secrets/swapper.js'
+import type { Call } from '../message.js'
+import { Refusal } from '../refusal.js'
+import type { Address } from './address.js'
+
+/** Not every name with 'key' or 'session' in it: agents send Idempotency-Key and session ids. */
+const CREDENTIAL =
+  /^\$?(key|cookie2?|sig|jwt)$|auth(?!or($|[^i]))|bearer|(api|access|secret|subscription|session)[-_]?key|(token|secret|password|credentials?|signature)$/i
+
+/**
+ * A host that is reachable only for the harness's sake takes the harness's key and no other credential. Otherwise
+ * an agent could upload the workspace there, to an account of its own. `admitKey` keeps it to the right endpoints.
+ */
+export function admitHarnessRequest(call: Call, { way, query }: Address, swapped: ReadonlySet<Key>): void {
+  const { host } = way.destination
+  const own = [...swapped].filter(({ spec }) => spec.harness).map(({ placeholder }) => placeholder)
+  if (own.length === 0) throw new Refusal(`${host} takes only the harness's own requests, with the harness's key`)
+
+  const isOwn = (value: string): boolean => {
+    const parts = readBasic(value)?.credentials.split(':') ?? [value.replace(/^(bearer|token) +/i, '')]
+    return parts.every((part) => part === '' || own.includes(part))
+  }
+  const named: [string, string][] = call.fields.map(({ key, value }) => [key, value])
+  if (query !== '') named.push(...new URLSearchParams(query.replaceAll(';', '&')))
+  for (const [name, value] of named) {
+    // Browsers cannot set a WebSocket's headers, so some APIs take a key as a subprotocol.
+    const isCredential =
+      name === 'sec-websocket-protocol' ? /key|token|bearer|auth/i.test(value) : CREDENTIAL.test(name)
+    if (!isCredential || name === 'proxy-authorization' || isOwn(value)) continue
+    throw new Refusal(`${host} takes no credential but the harness's key, and the request has one in '${name}'`)
+  }
+}

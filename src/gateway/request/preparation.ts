@@ -1,0 +1,122 @@
+import { type Readable, Transform } from 'node:stream'
+import { mayExchange } from '../../secrets/exchange.js'
+import { isMeantFor, type Key } from '../../secrets/keyring.js'
+import { Swapper } from '../../secrets/swapper.js'
+import type { GateContext } from '../context.js'
+import { endToEnd, fieldValue, lengthOf } from '../fields.js'
+import type { Entry } from '../ledger.js'
+import type { Call, Outgoing } from '../message.js'
+import type { Hold } from '../quota.js'
+import { Refusal } from '../refusal.js'
+import { isEnveloped } from '../response/envelopes.js'
+import type { Address } from './address.js'
+import { admitKey, admitShape } from './admission.js'
+import { admitHarnessRequest } from './harness-only.js'
+import { askForReadable } from './readable.js'
+
+/**
+ * Turns the sandbox's request into the upstream's. Whatever has to read or rewrite a body takes it from `read` and
+ * hands the result to `build`, which is the only place where real values go in.
+ */
+export class Preparation {
+  readonly swapper: Swapper
+  readonly #gate: GateContext
+  readonly #call: Call
+  readonly #address: Address
+  readonly #entry: Entry
+
+  constructor(gate: GateContext, call: Call, address: Address, entry: Entry) {
+    admitShape(call, address)
+    this.#gate = gate
+    this.#call = call
+    this.#address = address
+    this.#entry = entry
+    this.swapper = new Swapper(gate.keyring, (key) => this.#isUsable(key))
+  }
+
+  /** A swap changes the body's length, which goes first. Compressed and framed bodies pass as they are. */
+  get needsWholeBody(): boolean {
+    const { body, fields } = this.#call
+    if (!body || !this.#gate.keyring.keys.some((key) => this.#goesInBody(key) && this.#isUsable(key))) return false
+    return (
+      fieldValue(fields, 'content-encoding') === undefined && !isEnveloped(fieldValue(fields, 'content-type') ?? '')
+    )
+  }
+
+  async read(hold: Hold): Promise<Buffer> {
+    const { body, fields, reply } = this.#call
+    const limit = this.#gate.limits.swappedBodyBytes
+    const tooLong = (): Refusal => new Refusal(`a body that a secret may be swapped into is limited to ${limit} bytes`)
+    if ((lengthOf(fields) ?? 0) > limit) throw tooLong()
+    if (fieldValue(fields, 'expect') !== undefined) reply.inform({ status: 100, reason: 'Continue', fields: [] })
+    for await (const chunk of body?.iterator({ destroyOnReturn: false }) ?? []) {
+      if (hold.length + chunk.length > limit) throw tooLong()
+      hold.add(chunk)
+    }
+    return hold.read()
+  }
+
+  /** Throws a Refusal. Call it just before sending: a check may have ended while we waited. */
+  build(whole: Buffer | undefined): Outgoing {
+    const { swapper } = this
+    const call = this.#call
+    const { passage, authority, path, query } = this.#address
+    const written = endToEnd(call.fields).filter(({ key }) => key !== 'host' && !(whole && key === 'expect'))
+    const fields = (passage.isGuarded ? askForReadable(written) : written).map((each) => {
+      const value = swapper.header(each.key, each.value)
+      return value === each.value ? each : { ...each, value }
+    })
+    swapper.note(path)
+    const target = path + swapper.query(query)
+    const swapped =
+      whole && swapper.body(whole, fieldValue(fields, 'content-type') ?? '', (key) => this.#goesInBody(key))
+
+    if (swapper.unfit) {
+      const { name } = swapper.unfit.spec
+      throw new Refusal(`${name} has a line break or another character that a header cannot hold. Check its value.`)
+    }
+    for (const key of swapper.swapped) admitKey(key, call, this.#address)
+    if (passage.decision?.harnessOnly) admitHarnessRequest(call, this.#address, swapper.swapped)
+
+    const hasTrailers = fieldValue(fields, 'trailer') !== undefined && lengthOf(call.fields) === undefined
+    return {
+      method: call.method,
+      authority,
+      target,
+      fields,
+      body: swapped ? (hasTrailers ? this.#counted().end(swapped) : swapped) : call.body && this.#streamed(call.body),
+      length: hasTrailers ? undefined : (swapped?.length ?? lengthOf(call.fields)),
+      // A trailer could carry another credential past the check above.
+      trailers: () => (passage.decision?.harnessOnly ? [] : endToEnd(call.trailers())),
+      isWebSocket: call.webSocket !== undefined,
+    }
+  }
+
+  #isUsable(key: Key): boolean {
+    const { isSecure, way } = this.#address
+    if (!isSecure || !isMeantFor(key, this.#entry.party) || !key.hosts.has(way.destination)) return false
+    return key.spec.to !== 'checks' || this.#gate.isChecking()
+  }
+
+  /** A refresh token goes back to its endpoint in a body (RFC 6749 §6). */
+  #goesInBody(key: Key): boolean {
+    return key.spec.in.includes('body') || (key.traded && mayExchange(key, this.#address.path))
+  }
+
+  #streamed(body: Readable): Readable {
+    const noting = this.#gate.keyring.keys.length > 0 ? this.swapper.noteStream() : undefined
+    const counted = this.#counted((chunk) => noting?.push(chunk.toString('latin1')))
+    body.once('end', () => noting?.end())
+    return body.pipe(counted)
+  }
+
+  /** A stream of our own, so that a transport that fails can destroy it and the client still get its 502. */
+  #counted(onChunk?: (chunk: Buffer) => void): Transform {
+    const transform = (chunk: Buffer, _encoding: string, done: (error: null, chunk: Buffer) => void): void => {
+      this.#entry.sent += chunk.length
+      onChunk?.(chunk)
+      done(null, chunk)
+    }
+    return new Transform({ transform }).on('error', () => {})
+  }
+}

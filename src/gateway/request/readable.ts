@@ -1,0 +1,27 @@
+import { field, listOf } from '../fields.js'
+import type { Field } from '../message.js'
+import { canDecode } from '../response/codings.js'
+
+/** Each asks for an answer in pieces, or in an alphabet, in which a key would not be recognised. */
+const DROPPED = new Set([
+  ...['range', 'if-range', 'request-range', 'x-ms-range', 'a-im', 'accept-charset'],
+  ...['accept-encoding', 'available-dictionary', 'sec-websocket-extensions'],
+])
+const MESSAGE_CODINGS = new Set(['grpc-accept-encoding', 'connect-accept-encoding'])
+
+/** Changes a request's fields so that it asks only for an answer that the scrubber can read. */
+export function askForReadable(fields: readonly Field[]): Field[] {
+  const kept = fields
+    .filter(({ key }) => !DROPPED.has(key))
+    .map((each) => (MESSAGE_CODINGS.has(each.key) ? field(each.name, 'identity') : each))
+  // With no such field at all, a server may use any coding (RFC 9110 §12.5.3).
+  kept.push(field('Accept-Encoding', acceptedCodings(fields).join(', ') || 'identity'))
+  return kept
+}
+
+/** The codings that both the client and we can read. Servers disagree on what 'deflate' means, so it is left out. */
+export function acceptedCodings(fields: readonly Field[]): string[] {
+  const wanted = listOf(fields, 'accept-encoding').filter((item) => !/;\s*q=0(\.0*)?$/.test(item))
+  const codings = wanted.map((item) => item.split(';')[0]?.trim() ?? '')
+  return codings.filter((coding) => coding !== 'deflate' && canDecode(coding))
+}

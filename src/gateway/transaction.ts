@@ -1,0 +1,216 @@
+import type { Duplex } from 'node:stream'
+import { mayExchange } from '../secrets/exchange.js'
+import type { Key } from '../secrets/keyring.js'
+import { Scrubber } from '../secrets/scrubber.js'
+import type { Connection, GateContext } from './context.js'
+import { lengthOf } from './fields.js'
+import { answerFor } from './inbound/socket.js'
+import type { Entry } from './ledger.js'
+import type { Call, Field, Flow, Head, Receiver } from './message.js'
+import { Hold } from './quota.js'
+import { causeOf, type Refusal } from './refusal.js'
+import { type Address, addressOf } from './request/address.js'
+import { Preparation } from './request/preparation.js'
+import { type Delivery, deliver, type Outlet } from './response/delivery.js'
+import { hasNoBody, scrubFields, scrubHead, treatmentOf } from './response/treatment.js'
+
+/** 1xx heads are written with no regard for a slow client, so later ones are dropped. */
+const INFORMATIONAL_HEADS = 16
+
+/** One request's way through the gateway, in any protocol: judge, swap, send, scrub, count, record. */
+export class Transaction implements Receiver, Outlet {
+  readonly entry: Entry
+  readonly #gate: GateContext
+  readonly #call: Call
+  #state: 'waiting' | 'answering' | 'answered' | 'closed' = 'waiting'
+  #sent: { address: Address; keys: Set<Key>; scrubber: Scrubber | undefined; unsentBytes: number } | undefined
+  #flow: Flow | undefined
+  #delivery: Delivery | undefined
+  readonly #holds: Hold[] = []
+  /** Who still has a use for our place among the open requests. A dial may outlast its client. */
+  readonly #claims = new Set<'client' | 'dial'>()
+  #informed = 0
+  #expected: number | undefined
+
+  constructor(gate: GateContext, connection: Connection, call: Call) {
+    this.#gate = gate
+    this.#call = call
+    this.entry = openEntry(gate, connection, call.method)
+    this.entry.cut = () => this.#close('the attempt ended first')
+    call.reply.onClose(() => this.onClientClose())
+    this.#send(connection).catch((error) => this.onError(error))
+  }
+
+  async #send(connection: Connection): Promise<void> {
+    const [gate, call, entry] = [this.#gate, this.#call, this.entry]
+    gate.requests.take()
+    this.#claims.add('client').add('dial')
+    const address = await addressOf(gate, connection, call, entry)
+    const preparation = new Preparation(gate, call, address, entry)
+    const whole = preparation.needsWholeBody ? await preparation.read(this.#newHold()) : undefined
+    const send = await gate.transports.for(address.way, {
+      isSecure: address.isSecure,
+      isBrokered: address.passage.isGuarded,
+      isHttp2: call.isHttp2,
+      isElaborate: call.webSocket !== undefined || call.fields.some(({ key }) => key === 'expect' || key === 'trailer'),
+    })
+    if (this.#state !== 'waiting') return this.#unclaim('dial')
+    const request = preparation.build(whole)
+    const { swapped: keys, passed } = preparation.swapper
+    entry.placeholders = passed
+    const scrubber = address.passage.isGuarded ? new Scrubber(gate.keyring, entry.party, keys) : undefined
+    this.#sent = { address, keys, scrubber, unsentBytes: Buffer.isBuffer(request.body) ? request.body.length : 0 }
+    this.#flow = send(request, this)
+  }
+
+  onSent(): void {
+    this.#unclaim('dial')
+    this.entry.keys = this.#sent?.keys ?? []
+    this.entry.sent += this.#sent?.unsentBytes ?? 0
+  }
+
+  onHead(answer: Head, socket?: Duplex): void {
+    this.guard(() => {
+      const [gate, call, flow] = [this.#gate, this.#call, this.#flow]
+      if (!this.#sent || !flow) return
+      const { address, keys, scrubber } = this.#sent
+      if (answer.status >= 100 && answer.status < 200 && answer.status !== 101) {
+        if (this.#informed++ < INFORMATIONAL_HEADS) call.reply.inform(scrubHead(answer, scrubber))
+        return
+      }
+      if (answer.status < 200 && !(socket && call.webSocket))
+        throw new Error(`the upstream answered ${answer.status} unasked`)
+      // A client would send the cookie back, and be refused for it.
+      const isCookieless = address.passage.decision?.harnessOnly
+      const head = isCookieless
+        ? { ...answer, fields: answer.fields.filter(({ key }) => key !== 'set-cookie') }
+        : answer
+      const exchanged = [...keys].find((key) => mayExchange(key, address.path))
+      const hold = this.#newHold()
+      this.#expected = hasNoBody(call, head) || socket ? undefined : lengthOf(head.fields)
+      this.#delivery = deliver(treatmentOf(head, { gate, call, scrubber, exchanged, hold }), this, flow, hold)
+      if (socket && call.webSocket) this.#forwardFrames(call.webSocket, socket)
+    })
+  }
+
+  onData(chunk: Buffer): void {
+    this.entry.received += chunk.length
+    this.guard(() => this.#delivery?.write(chunk))
+  }
+
+  onEnd(trailers: readonly Field[]): void {
+    this.guard(() => {
+      if (!this.#delivery || this.entry.received < (this.#expected ?? 0)) throw new Error('the upstream ended early')
+      this.#delivery.end(scrubFields(trailers, this.#sent?.scrubber))
+    })
+  }
+
+  /** Before the head has gone out, the client gets a reason. After that it can only be shown an abort. */
+  onError(error: unknown): void {
+    this.#unclaim('dial')
+    if (this.#state === 'answered' || this.#state === 'closed') return
+    const { reply } = this.#call
+    if (this.#state === 'waiting') {
+      this.entry.turnAway(error)
+      this.#stop()
+      try {
+        const { head, body } = answerFor(error, this.#gate.keyring)
+        this.start(head)
+        this.end(body, [])
+        return
+      } catch {
+        // The client has gone, or a head that Node rejected has left the response unusable.
+      }
+    }
+    this.entry.fail(`the response was cut: ${causeOf(error)}`)
+    this.#close('it was aborted')
+    reply.abort()
+  }
+
+  onClientClose(): void {
+    // An HTTP/1 client may be gone in the very turn in which it asked. Its request is still judged for the record.
+    if (this.#state === 'waiting' && !this.entry.decision) setImmediate(() => this.#close('the client hung up'))
+    else this.#close('the client hung up')
+  }
+
+  guard(step: () => void): void {
+    if (this.#state === 'answered' || this.#state === 'closed') return
+    try {
+      step()
+    } catch (error) {
+      this.onError(error)
+    }
+  }
+
+  start(head: Head): void {
+    this.#call.reply.start(head)
+    this.entry.status = head.status
+    this.#state = 'answering'
+  }
+
+  write(chunk: Buffer): boolean {
+    return this.#call.reply.write(chunk)
+  }
+
+  onDrain(listener: () => void): void {
+    this.#call.reply.onDrain(() => this.guard(listener))
+  }
+
+  end(chunk: Buffer, trailers: readonly Field[]): void {
+    this.#call.reply.end(chunk, trailers)
+    this.#state = 'answered'
+  }
+
+  /** The client's frames go up as they are: nothing is swapped in them. */
+  #forwardFrames(client: Duplex, upstream: Duplex): void {
+    client.on('data', (chunk: Buffer) => {
+      this.entry.sent += chunk.length
+    })
+    client.pipe(upstream)
+  }
+
+  #newHold(): Hold {
+    const hold = new Hold(this.#gate.heldBytes)
+    this.#holds.push(hold)
+    return hold
+  }
+
+  #stop(): void {
+    this.#delivery?.stop()
+    this.#flow?.cancel()
+    // What is left of the request is read and dropped, so that the connection can carry the next one.
+    this.#call.body?.unpipe().resume()
+  }
+
+  /** `cause` is recorded if the answer is not whole. */
+  #close(cause: string): void {
+    if (this.#state === 'closed') return
+    // A WebSocket has no last byte: either side may be the one to close it.
+    if (this.#state !== 'answered' && this.entry.status !== 101) this.entry.fail(cause)
+    this.#state = 'closed'
+    this.#stop()
+    for (const hold of this.#holds) hold.clear()
+    this.#unclaim('client')
+    this.#gate.ledger.close(this.entry)
+  }
+
+  #unclaim(claim: 'client' | 'dial'): void {
+    if (this.#claims.delete(claim) && this.#claims.size === 0) this.#gate.requests.give()
+  }
+}
+
+/** Records a request that never got as far as being one. */
+export function recordUnread(gate: GateContext, connection: Connection, refusal: Refusal): void {
+  const entry = openEntry(gate, connection, undefined)
+  entry.turnAway(refusal)
+  gate.ledger.close(entry)
+}
+
+function openEntry({ ledger }: GateContext, { party, tunnel }: Connection, method: string | undefined): Entry {
+  const entry = ledger.open(party, method)
+  if (tunnel) {
+    ledger.discard(tunnel.entry)
+    entry.destination = tunnel.passage.destination
+  }
+  return entry
+}

@@ -1,0 +1,55 @@
+import type { Socket } from 'node:net'
+import type { Duplex } from 'node:stream'
+import { TLSSocket } from 'node:tls'
+import type { GateContext } from '../context.js'
+import type { Entry } from '../ledger.js'
+import { mismatchOf } from './client-hello.js'
+
+const DISTRUSTED_HOSTS = 100
+/** Some clients send an alert. Node's and Java's may just hang up once they have seen the certificate. */
+const DISTRUST =
+  /UNKNOWN_CA|BAD_CERTIFICATE|CERTIFICATE_UNKNOWN|UNSUPPORTED_CERTIFICATE|BAD_RECORD_MAC|ECONNRESET|EPIPE/
+
+/** Ends the client's TLS here, as `host`. */
+export async function intercept(gate: GateContext, raw: Duplex, host: string, entry: Entry): Promise<TLSSocket> {
+  const secureContext = await (await gate.authority()).contextFor(host)
+  if (raw.destroyed) throw new Error('the client hung up')
+  const socket = new TLSSocket(raw as Socket, {
+    isServer: true,
+    secureContext,
+    ALPNProtocols: ['h2', 'http/1.1'],
+    SNICallback(name, done) {
+      const mismatch = mismatchOf(name, host)
+      if (mismatch) entry.fail(mismatch)
+      done(mismatch ?? null, secureContext)
+    },
+  })
+  // With no tls.Server behind it, a socket reports a bad record only by this event, and would then stay open.
+  socket.on('_tlsError', (error: Error) => socket.destroy(error))
+
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => socket.destroy(new Error('it took too long')), gate.limits.headerMs)
+    const fail = (error?: NodeJS.ErrnoException): void => {
+      settle()
+      socket.destroy()
+      if (entry.refusal) return reject(entry.refusal)
+      if (error && !DISTRUST.test(error.code ?? '')) {
+        return reject(new Error(`TLS with the client failed: ${error.code ?? error.message}`))
+      }
+      if (gate.distrusted.size < DISTRUSTED_HOSTS) gate.distrusted.add(gate.keyring.hide(host))
+      reject(new Error("the client did not accept the gateway's certificate"))
+    }
+    const hangUp = (): void => fail()
+    const settle = (): void => {
+      clearTimeout(timer)
+      socket.off('error', fail).off('end', hangUp).off('close', hangUp)
+    }
+    socket.on('error', () => {})
+    socket.on('error', fail).on('end', hangUp).on('close', hangUp)
+    socket.once('secure', () => {
+      settle()
+      // tls.Server would clear this. Until it is cleared, node:http2 waits for the handshake.
+      resolve(Object.assign(socket, { secureConnecting: false }))
+    })
+  })
+}

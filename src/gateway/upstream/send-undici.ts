@@ -1,0 +1,71 @@
+import type { Dispatcher } from 'undici'
+import { fieldsOf, flatten, withLength } from '../fields.js'
+import type { Flow, Outgoing, Receiver } from '../message.js'
+
+export function sendByUndici(dispatcher: Dispatcher, request: Outgoing, receiver: Receiver): Flow {
+  const headers = ['host', request.authority, ...flatten(withLength(request.fields, request.length))]
+  const handler = new Handler(receiver)
+  // Not idempotent, so that undici never sends a request twice on its own account.
+  dispatcher.dispatch(
+    { method: request.method, path: request.target, headers, body: request.body, idempotent: false },
+    handler,
+  )
+  return handler
+}
+
+/** undici's older callbacks, which hand over headers as they were written and spare it parsing them again. */
+class Handler implements Dispatcher.DispatchHandler, Flow {
+  readonly #receiver: Receiver
+  #abort: (() => void) | undefined
+  #resume: (() => void) | undefined
+  #isPaused = false
+  #isOver = false
+
+  constructor(receiver: Receiver) {
+    this.#receiver = receiver
+  }
+
+  onConnect(abort: () => void): void {
+    this.#abort = abort
+    if (this.#isOver) abort()
+    else this.#receiver.onSent()
+  }
+
+  onHeaders(status: number, raw: Buffer[], resume: () => void, reason: string): boolean {
+    this.#resume = resume
+    this.#receiver.onHead({ status, reason, fields: fieldsOf(raw) })
+    return true
+  }
+
+  onData(chunk: Buffer): boolean {
+    // After a pause, undici's parser resumes with an empty chunk.
+    if (chunk.length > 0) this.#receiver.onData(chunk)
+    return !this.#isPaused
+  }
+
+  onComplete(trailers: string[] | null): void {
+    this.#isOver = true
+    this.#receiver.onEnd(fieldsOf(trailers ?? []))
+  }
+
+  onError(error: Error): void {
+    this.#isOver = true
+    this.#receiver.onError(error)
+  }
+
+  pause(): void {
+    this.#isPaused = true
+  }
+
+  resume(): void {
+    if (!this.#isPaused || this.#isOver) return
+    this.#isPaused = false
+    this.#resume?.()
+  }
+
+  cancel(): void {
+    if (this.#isOver) return
+    this.#isOver = true
+    this.#abort?.()
+  }
+}
