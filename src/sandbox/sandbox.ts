@@ -26,6 +26,8 @@ export interface Provider {
 export interface ProviderOptions {
   /** Goes on every container and temporary folder. */
   readonly runId: string
+  /** The path of the supervisor's bundle. */
+  readonly supervisor: string
   readonly cache?: ImageCache
   /** Says that something slow has begun, such as a pull or a build. */
   onProgress(line: string): void
@@ -73,6 +75,7 @@ export interface Wiring {
   readonly names: readonly string[]
   /** Some secret is for the checks alone, so they must be told apart from the agent and shielded from it. */
   readonly guardChecks: boolean
+  /** The socket allows half-closing. Destroying it before it has ended resets the client. */
   onConnection(socket: Duplex, origin: { party: Party; target?: { host: string; port: number } }): void
 }
 
@@ -81,10 +84,16 @@ export interface Sandbox {
   readonly home: string
   /** Runs a command in a shell in the workspace, and resolves when that shell ends. */
   exec(command: string, options: ExecOptions): Promise<ExecResult>
-  /** Regular files only, with the agent's rights. Paths read as a FileSpec's `dest` does. */
+  /**
+   * Regular files only, with the agent's rights. Paths read as a FileSpec's `dest` does.
+   * A missing or refused file rejects with a plain Error, since it may be the agent's doing.
+   */
   readFile(path: string): Promise<Buffer>
   writeFile(path: string, data: Uint8Array): Promise<void>
-  /** A file or a folder from the host. It replaces what is there, and stays out of `changes`. */
+  /**
+   * A file or a folder from the host. It replaces what is there, and stays out of `changes`.
+   * A folder copied onto the workspace or the home itself replaces only its own entries.
+   */
   copyIn(hostPath: string, dest: string): Promise<void>
   /** Takes what setup steps did as part of the starting state. Without it, that state is the image's. */
   markBaseline(): Promise<void>

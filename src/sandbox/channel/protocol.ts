@@ -1,0 +1,53 @@
+// The supervisor opens streams to the host: connections to a Unix socket, or HTTP/2 streams over the container's
+// standard input and output. Each begins with one frame, its Opening. The first stream then carries calls in both
+// directions. Every other carries the bytes of one relayed connection, untouched. Bytes in a call are base64.
+
+import type { ExecOptions, FileState, Observations, Wiring } from '../sandbox.js'
+import type { Piece } from '../workspace/files.js'
+
+export type Opening = { kind: 'control' } | ({ kind: 'relay'; id: number } & Origin)
+
+export interface Origin {
+  party: 'agent' | 'checks'
+  target?: { host: string; port: number }
+}
+
+export interface Settings extends Omit<Wiring, 'onConnection' | 'authority'> {
+  /** This sandbox becomes an image, and no agent runs in it. */
+  readonly preparing: boolean
+  readonly imageEnv: Record<string, string>
+  /** PEM: the public roots, and what is trusted beyond them. */
+  readonly roots: string
+  readonly extra: string
+}
+
+export interface SentState {
+  mode: FileState['mode']
+  data: string
+}
+
+/** What the host asks of the supervisor. */
+export interface SupervisorCalls {
+  configure(settings: Settings): Promise<void>
+  exec(
+    request: { command: string } & ExecOptions,
+  ): Promise<{ exitCode: number; stdout: string; stderr: string; timedOut: boolean }>
+  readFile(path: string): Promise<string>
+  writeFile(file: { path: string; data: string }): Promise<void>
+  place(pieces: Piece[]): Promise<void>
+  markBaseline(): Promise<void>
+  changes(): Promise<{ files: { path: string; before?: SentState; after?: SentState }[]; omitted: string[] }>
+  observe(): Promise<Observations>
+  /** Returns the command that starts an interactive shell with these variables. */
+  launcher(env: Record<string, string>): Promise<string[]>
+  /** Ends every command and takes out all that is ours, so that the container can become an image. */
+  seal(): Promise<void>
+}
+
+/** What the supervisor asks of the host. A Unix socket has no reset, so aborts travel beside the bytes. */
+export interface HostCalls {
+  /** The host's bytes on that connection have stopped. Did it abort? */
+  wasAborted(id: number): boolean
+  /** The client aborted that connection. */
+  abort(id: number): void
+}

@@ -1,0 +1,114 @@
+import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process'
+import { constants } from 'node:os'
+import type { Readable } from 'node:stream'
+import { messageOf } from '../../failure/failure.js'
+import { LIMITS } from '../limits.js'
+import type { ExecOptions } from '../sandbox.js'
+import { BoundedOutput } from './output.js'
+import { findShell } from './shell.js'
+import { closeAll, type Stdio } from './stdio.js'
+
+export interface Launch extends Pick<ExecOptions, 'stdin' | 'background' | 'timeoutMs'> {
+  readonly command: string
+  readonly process: Pick<SpawnOptions, 'cwd' | 'env' | 'uid' | 'gid'>
+  readonly stdio: Stdio
+  /** Calls `start`, and returns what kills that process and all that it starts. */
+  track(start: () => ChildProcess): () => void
+}
+
+export interface Outcome {
+  readonly exitCode: number
+  readonly stdout: Buffer
+  readonly stderr: Buffer
+  readonly timedOut: boolean
+}
+
+export const TIMED_OUT = 124
+export const LONGEST_TIMER_MS = 2 ** 31 - 1
+const NOT_STARTED = 126
+/** For what a child of the shell is about to print, as in `> >(tee log)`. */
+const STRAGGLER_MS = 25
+const NOTHING = Buffer.alloc(0)
+
+const REASONS: Record<string, string> = {
+  EAGAIN: 'the sandbox is at its limit of processes',
+  E2BIG: 'it, or one of its variables, is longer than 128 KiB',
+  ENOENT: 'the shell or the workspace is missing',
+  EACCES: 'the shell or the workspace is closed to this user',
+  ERR_INVALID_ARG_VALUE: 'it, or one of its variables, has a NUL character',
+}
+
+/** Never rejects: a command that cannot start may be the agent's doing, and fails like any other. */
+export async function runCommand(launch: Launch): Promise<Outcome> {
+  try {
+    return await run(launch)
+  } catch (error) {
+    const reason = REASONS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error)
+    const stderr = Buffer.from(`The command could not start: ${reason}.\n`)
+    return { exitCode: NOT_STARTED, stdout: NOTHING, stderr, timedOut: false }
+  }
+}
+
+async function run(launch: Launch): Promise<Outcome> {
+  const { child, kill, readers } = start(launch)
+  const streams = readers.map(collect)
+  let timedOut = false
+  const exited = new Promise<number>((resolve) =>
+    child.once('exit', (code, name) => resolve(code ?? 128 + (name ? constants.signals[name] : 0))),
+  )
+  await new Promise((resolve, reject) => child.once('spawn', resolve).on('error', reject))
+  if (launch.timeoutMs !== undefined) {
+    const expire = (): void => {
+      timedOut = true
+      kill()
+    }
+    const timer = setTimeout(expire, Math.min(launch.timeoutMs, LONGEST_TIMER_MS))
+    void exited.then(() => clearTimeout(timer))
+  }
+  if (launch.background) return { exitCode: 0, stdout: NOTHING, stderr: NOTHING, timedOut }
+
+  const exitCode = await exited
+  await new Promise<unknown>((resolve) => {
+    // The immediate comes after a poll for input, which empties the pipes of all that the shell wrote.
+    const timer = setTimeout(() => setImmediate(resolve, undefined), STRAGGLER_MS)
+    void Promise.all(streams.map(({ closed }) => closed)).then(() => resolve(clearTimeout(timer)))
+  })
+  const [stdout = NOTHING, stderr = NOTHING] = streams.map(({ take }) => take())
+  return { exitCode: timedOut ? TIMED_OUT : exitCode, stdout, stderr, timedOut }
+}
+
+function start(launch: Launch): { child: ChildProcess; kill(): void; readers: Readable[] } {
+  const [shell, ...flags] = findShell()
+  const input = launch.stdin === undefined ? 'ignore' : launch.stdio.input(launch.stdin)
+  const pipes = launch.background ? [] : [launch.stdio.output(), launch.stdio.output()]
+  const outputs = [0, 1].map((index) => (launch.background ? 'ignore' : (pipes[index]?.writeEnd ?? 'pipe')))
+  const options: SpawnOptions = { ...launch.process, detached: true, stdio: [input, ...outputs] }
+  try {
+    let child!: ChildProcess
+    const kill = launch.track(() => {
+      child = spawn(shell, [...flags, '-c', '--', launch.command], options)
+      return child
+    })
+    const readers = pipes.flatMap((pipe, index) => pipe?.reader ?? (child.stdio?.[index + 1] as Readable) ?? [])
+    return { child, kill, readers }
+  } catch (error) {
+    for (const pipe of pipes) pipe?.reader.destroy()
+    throw error
+  } finally {
+    closeAll([input, ...outputs])
+  }
+}
+
+function collect(reader: Readable): { closed: Promise<unknown>; take(): Buffer } {
+  let output: BoundedOutput | undefined = new BoundedOutput(LIMITS.outputBytes)
+  // It goes on reading after the shell has ended, or a server left running would die of SIGPIPE.
+  reader.on('data', (chunk: Buffer) => output?.add(chunk)).on('error', () => {})
+  return {
+    closed: new Promise((resolve) => reader.once('close', resolve)),
+    take() {
+      const bytes = output?.take() ?? NOTHING
+      output = undefined
+      return bytes
+    },
+  }
+}

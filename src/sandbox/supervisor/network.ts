@@ -1,0 +1,55 @@
+import { readFileSync } from 'node:fs'
+import { listen, portOf } from '../channel/listen.js'
+import type { Origin, Settings } from '../channel/protocol.js'
+import { HOSTNAME } from '../layout.js'
+import type { Additions } from '../trust/additions.js'
+import { realPathOf } from '../workspace/files.js'
+import { Capture } from './capture.js'
+import { NAME_SERVER, serveNames } from './dns.js'
+import { matchesAny } from './names.js'
+import type { Relay } from './relay.js'
+import { provenParty } from './socket-owner.js'
+
+export interface Network {
+  readonly proxyPorts: Record<Origin['party'], number>
+  readonly capture: Capture
+}
+
+/** Opens the ways to the gateway: a proxy port for each party, and capture by name. */
+export async function openNetwork(
+  settings: Settings,
+  relay: Relay,
+  additions: Additions,
+  remark: (text: string) => void,
+): Promise<Network> {
+  const { guardChecks } = settings
+  const capture = new Capture(
+    new Set([80, 443, ...settings.ports]),
+    (client, origin) => relay.carry(client, () => (guardChecks ? { ...origin, party: provenParty(client) } : origin)),
+    remark,
+  )
+  // The port is label enough, and costs nothing. Where a secret hangs on it, the checks' port also asks for proof.
+  const [agent, checks] = await Promise.all([
+    listen('127.0.0.1', 0, (client) => relay.carry(client, () => ({ party: 'agent' }))),
+    listen('127.0.0.1', 0, (client) =>
+      relay.carry(client, () => ({ party: guardChecks ? provenParty(client) : 'checks' })),
+    ),
+    takeOverNames(settings, capture, additions),
+  ])
+  return { proxyPorts: { agent: portOf(agent), checks: portOf(checks) }, capture }
+}
+
+async function takeOverNames({ ownNetwork, names }: Settings, capture: Capture, additions: Additions): Promise<void> {
+  if (ownNetwork && names.length === 0) return
+  const lines = ownNetwork ? readFileSync('/etc/resolv.conf', 'utf8').split('\n') : []
+  const [upstream] = lines.flatMap((line) => /^nameserver\s+(\S+)/.exec(line)?.[1] ?? [])
+  await serveNames({
+    upstream,
+    captures: (name) => matchesAny(names, name),
+    addressFor: (name, askerPort) => capture.addressFor(name, askerPort),
+  })
+  // Ours is the only server, since musl asks all at once and takes the first answer.
+  const kept = lines.filter((line) => /^(search|options)\s/.test(line))
+  additions.put(realPathOf('/etc/resolv.conf'), [`nameserver ${NAME_SERVER}`, ...kept, ''].join('\n'))
+  if (!ownNetwork) additions.put(realPathOf('/etc/hosts'), `127.0.0.1 localhost ${HOSTNAME}\n::1 localhost\n`)
+}

@@ -1,0 +1,23 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { orUndefined } from '../workspace/regular-file.js'
+
+/** Empty if the file is gone, as a process's may be at any moment. */
+export function readProc(path: string): string {
+  return orUndefined(() => readFileSync(`/proc/${path}`, 'latin1')) ?? ''
+}
+
+/** Every process but the init and the supervisor, oldest first. */
+export function otherProcesses(): number[] {
+  return readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => pid > 1 && pid !== process.pid)
+    .sort((a, b) => a - b)
+}
+
+/** Undefined once the process has ended, reaped or not. */
+export function statusOf(pid: number): { parent: number; session: number } | undefined {
+  const text = readProc(`${pid}/stat`)
+  // The name in brackets is the process's own choice, and may hold brackets and spaces.
+  const [state, parent, , session] = text.slice(text.lastIndexOf(')') + 2).split(' ')
+  return !state || state === 'Z' ? undefined : { parent: Number(parent), session: Number(session) }
+}
