@@ -28,7 +28,7 @@ export interface Declarer<Args extends unknown[]> extends Repeatable<Args> {
 }
 
 type Body = (...args: unknown[]) => unknown
-type Register = (level: Level, body: Body) => void
+type Register = (level: Level, body: Body, source: string) => void
 
 function declarer<Args extends unknown[]>(register: Register): Declarer<Args> {
   return Object.assign(repeatable<Args>(register, 'run'), {
@@ -40,7 +40,7 @@ function declarer<Args extends unknown[]>(register: Register): Declarer<Args> {
 function repeatable<Args extends unknown[]>(register: Register, mode: Mode): Repeatable<Args> {
   function declare(name: string, ...rest: unknown[]): void {
     const { options, body } = split(name, rest)
-    register({ name, mode, options, site: callerOf(declare) }, body)
+    register({ name, mode, options, site: callerOf(declare) }, body, String(body))
   }
   function each(rows: readonly unknown[]): typeof declare {
     return function declareEach(name, ...rest) {
@@ -48,8 +48,10 @@ function repeatable<Args extends unknown[]>(register: Register, mode: Mode): Rep
       const site = callerOf(declareEach)
       for (const [index, row] of rows.entries()) {
         const level = { name: nameRow(name, row, index), mode, site }
-        register({ ...level, options: typeof options === 'function' ? options(row) : options }, (...args) =>
-          body(...args, row),
+        register(
+          { ...level, options: typeof options === 'function' ? options(row) : options },
+          (...args) => body(...args, row),
+          String(body),
         )
       }
     }
@@ -74,10 +76,10 @@ function nameRow(pattern: string, row: unknown, index: number): string {
 }
 
 /** Declares an eval. An attempt passes when its body does not throw and no check that it started fails. */
-export const evaluate: Declarer<[c: Context]> = declarer((level, body) => {
+export const evaluate: Declarer<[c: Context]> = declarer((level, body, source) => {
   if (!registry.evals)
     throw new Error('evaluate() works only while an eval file loads. Run the file with `reeval run`.')
-  registry.evals.push({ levels: [...registry.groups, level], body })
+  registry.evals.push({ levels: [...registry.groups, level], body, source })
 })
 
 /** Gives the evals inside it a name and options in common. */

@@ -15,18 +15,22 @@ export interface Declared {
   /** Its groups from the outside in, then the eval itself. */
   readonly levels: readonly Level[]
   readonly body: (c: Context) => unknown
+  /** The body's text. */
+  readonly source: string
 }
 
 interface Registry {
   /** Set only while an eval file loads. */
   evals?: Declared[]
   groups: Level[]
+  /** Every host variable that `secret.fromEnv` has named, so that it is masked even when the plan fails. */
+  sources: Set<string>
 }
 
 // A package of shared evals imports its own copy of this module, and must reach the same registry.
 const shared = globalThis as { [key: symbol]: Registry | undefined }
 const KEY = Symbol.for('reeval-action.registry')
-shared[KEY] ??= { groups: [] }
+shared[KEY] ??= { groups: [], sources: new Set() }
 export const registry: Registry = shared[KEY]
 
 /** The evals that are declared while `load` runs. */

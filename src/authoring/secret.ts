@@ -1,4 +1,5 @@
 import { type Description, describe } from './description.js'
+import { registry } from './registry.js'
 
 export type Secret = Description<'secret'>
 
@@ -27,6 +28,7 @@ export interface SecretOptions {
 
 /** Names a variable of the host. It is read when an attempt starts, and masked in all output. */
 function fromEnv(name: string, options: SecretOptions = {}): Secret {
+  registry.sources.add(String(name))
   return describe('secret', fromEnv, { source: name, ...options })
 }
 

@@ -20,6 +20,7 @@ export interface Eval {
   file: string
   line: number
   skip: boolean
+  judged: boolean
   config: LevelOptions
   defaults: LevelOptions
   /** Each group's options, then its own. */
@@ -68,7 +69,7 @@ function withDistinctNames(harnesses: HarnessOption[]): HarnessOption[] {
 }
 
 function cellOf(item: Eval, environment: EnvironmentOption, harness: HarnessOption | undefined): Cell {
-  const { name, file, line, skip } = item
+  const { name, file, line, skip, judged } = item
   const options = optionsOf(item, environment)
   const { spec } = environment
   const firewall = bind(harness?.firewall ?? options.firewall, item.config.firewall)
@@ -90,6 +91,7 @@ function cellOf(item: Eval, environment: EnvironmentOption, harness: HarnessOpti
     file,
     line,
     skip,
+    judged,
     environment: spec,
     harness,
     sandbox: options.sandbox ?? DEFAULT_SANDBOX,

@@ -40,7 +40,9 @@ export class Loader {
     const { config, evalFiles } = this.#project
     const exported = config && { file: config, value: ((await this.#import(config)) as { default?: unknown }).default }
     for (const file of evalFiles) await this.#load(file)
-    const evals = evalFiles.flatMap((file) => this.#of(file).map(({ levels }) => ({ file, levels })))
+    const evals = evalFiles.flatMap((file) =>
+      this.#of(file).map(({ levels, source }) => ({ file, levels, judged: /\bjudge\b/.test(source) })),
+    )
     return cloneable({ config: exported || undefined, evals }, new Map()) as Declarations
   }
 

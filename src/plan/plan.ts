@@ -43,6 +43,8 @@ export interface Cell {
   timeoutMs: number
   attemptBudget?: { usd?: number; tokens?: number }
   skip: boolean
+  /** Its body mentions the judge, so it cannot begin without the judge's key. */
+  judged: boolean
   policy: PolicySpec
   /** The policy of the `prepare` steps. */
   preparePolicy: PolicySpec

@@ -83,7 +83,7 @@ function evalsOf(root: string, declared: Declarations['evals'], config: LevelOpt
     return options
   }
   const titles = new Set<string>()
-  return declared.map(({ file, levels }) => {
+  return declared.map(({ file, levels, judged }) => {
     // An eval that a shared function declares has no line of its own in the eval file.
     const line = levels.findLast(({ site }) => site.file === file)?.site.line ?? 1
     const skip = levels.some(({ mode }) => mode === 'skip')
@@ -92,6 +92,7 @@ function evalsOf(root: string, declared: Declarations['evals'], config: LevelOpt
       line,
       name: nameOf(levels),
       skip,
+      judged,
       config,
       defaults,
       inner: levels.map(checkLevel),

@@ -67,6 +67,10 @@ export class RunWriter {
     return new RunWriter(dir, await readRun(dir), masker)
   }
 
+  get preparations(): PreparationRecord[] {
+    return [...this.#preparations.values()]
+  }
+
   /** Never throws. If events are lost, the next `attempt` and `finish` reject. */
   event(event: EventRecord): void {
     this.#events.append(JSON.stringify(maskRecord(eventSchema, event, this.#masker)))
@@ -91,7 +95,7 @@ export class RunWriter {
     this.#events.flush()
     this.#preparations.set(masked.id, masked)
     // One at a time, or an older list could be renamed over a newer one.
-    const write = (): Promise<void> => this.#write(FILES.preparations, toJson([...this.#preparations.values()]))
+    const write = (): Promise<void> => this.#write(FILES.preparations, toJson(this.preparations))
     this.#lastPreparation = this.#lastPreparation.then(write, write)
     await this.#lastPreparation
     return masked

@@ -1,17 +1,11 @@
 import * as z from 'zod'
 import { UsageError } from '../../failure/failure.js'
+import { looksSecret } from '../../secrets/names.js'
 import { parseScope } from '../../secrets/scope.js'
 import type { SecretSpec } from '../../secrets/spec.js'
 import type { Variables } from '../plan.js'
 import { byForm, described, isDescription, options, reading } from './check.js'
 import { entries, text } from './values.js'
-
-const SECRET_NAME =
-  /(^|[_-])((api)?key|token|secret|passw(or)?d|pass(phrase)?|credentials?|pat|authorization|cookie)$|password$/i
-
-export function looksSecret(name: string): boolean {
-  return SECRET_NAME.test(name)
-}
 
 const scope = text.transform(
   reading((written) => {

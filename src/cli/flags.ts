@@ -1,0 +1,29 @@
+import { readFile } from 'node:fs/promises'
+import { UsageError } from '../failure/failure.js'
+import type { Caller } from '../run/caller.js'
+import { openSession, type Session } from '../run/session.js'
+
+/** The flags that choose a project and some of its cells. */
+export interface SelectionFlags {
+  config?: string
+  profile?: string
+  environment?: string[]
+  harness?: string[]
+  runs?: number
+  envFile?: string
+}
+
+export async function sessionFor(caller: Caller, filters: readonly string[], flags: SelectionFlags): Promise<Session> {
+  const { config, profile, environment = [], harness = [], runs, envFile } = flags
+  if (envFile !== undefined) await supplySecrets(caller, envFile)
+  const inCi = !['', 'false', '0'].includes(process.env.CI ?? '')
+  return openSession(caller, config, { profile, filters, environments: environment, harnesses: harness, runs, inCi })
+}
+
+async function supplySecrets({ vault }: Caller, file: string): Promise<void> {
+  const { readDotenv } = await import('../run/dotenv.js')
+  const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new UsageError(`--env-file cannot read ${file} (${code}). Give its path from the working directory.`)
+  })
+  vault.supply(readDotenv(new TextDecoder().decode(bytes), file))
+}

@@ -1,0 +1,24 @@
+import { CommanderError } from 'commander'
+import pc from 'picocolors'
+import { Log } from '../report/log.js'
+import { createCaller, exit, explainExit } from '../run/caller.js'
+import { createProgram } from './program.js'
+
+export async function main(dist: string): Promise<void> {
+  // A reader such as `head` may leave early. A run must still clean up and write its records.
+  process.stdout.on('error', () => {})
+  const caller = createCaller(dist)
+  const errors = new Log((text) => process.stderr.write(text), caller.vault.masker)
+  let exitCode = 0
+  try {
+    await createProgram(caller, errors, (code) => {
+      exitCode = code
+    }).parseAsync()
+  } catch (thrown) {
+    if (thrown instanceof CommanderError) return exit(thrown.exitCode && 2)
+    const explained = explainExit(thrown)
+    errors.line(`${pc.red('error:')} ${explained.message}`)
+    exitCode = explained.exitCode
+  }
+  exit(exitCode)
+}

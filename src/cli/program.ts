@@ -1,0 +1,92 @@
+import { Command } from 'commander'
+import type { Log } from '../report/log.js'
+import { type Caller, MOST_CONCURRENCY, wholeNumber } from '../run/caller.js'
+
+// biome-ignore lint/suspicious/noExplicitAny: commander hands each action its own arguments, untyped
+type Handler = (caller: Caller, ...args: any[]) => Promise<number>
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
+
+function withProject(command: Command): Command {
+  return command
+    .option('--config <file>', 'the config; evals/ lies beside it (default: reeval.config.ts)')
+    .option('--profile <name>', "one of the config's profiles")
+}
+
+function withSelection(command: Command): Command {
+  return withProject(command)
+    .argument('[filter...]', "part of a file's path or an eval's name")
+    .option('--environment <name>', 'only this environment; may be repeated', repeated)
+    .option('--harness <name>', 'only this harness; may be repeated', repeated)
+    .option('--runs <n>', 'attempts for each cell, in place of `runs`', (text) => wholeNumber('--runs', text, 10_000))
+    .option('--shard <i/n>', 'one part of the run, such as 2/3; `merge` joins the parts')
+}
+
+/** Each command's code loads only when it is called. */
+export function createProgram(caller: Caller, errors: Log, onExit: (code: number) => void): Command {
+  const lazily =
+    (load: () => Promise<Handler>) =>
+    async (...args: unknown[]) =>
+      onExit(await (await load())(caller, ...args))
+  const program = new Command('reeval')
+    .description('Runs evals of AI agents in sandboxes, with brokered keys and recorded egress.')
+    .configureOutput({ writeErr: (text) => errors.line(text.trimEnd()) })
+    .showHelpAfterError('Add --help for the options.')
+    .exitOverride()
+
+  withSelection(program.command('run'))
+    .description('print the plan, run it, and write the records')
+    .option('--out <dir>', 'where the records go (default: .reeval/runs/<id>)')
+    .option('--concurrency <n>', 'attempts at a time (default: 4)', (text) =>
+      wholeNumber('--concurrency', text, MOST_CONCURRENCY),
+    )
+    .option('--baseline <dir>', 'an earlier run to compare with')
+    .option('--resume <dir>', 'finish an interrupted run')
+    .option('--env-file <file>', 'secrets, as NAME=value lines')
+    .option('--dry-run', 'show the attempts against the budget, and start nothing')
+    .option('-v, --verbose', 'print a line for each request or tunnel')
+    .action(lazily(async () => (await import('./run.js')).runCommand))
+
+  withSelection(program.command('plan'))
+    .description("print the plan; needs no Docker and no secret's value")
+    .option('--json', 'as JSON')
+    .action(lazily(async () => (await import('./run.js')).planCommand))
+
+  program
+    .command('merge')
+    .description('make one run out of its shards, and judge it')
+    .argument('<dir...>', 'shards, or folders of shards')
+    .requiredOption('--out <dir>', 'where the merged records go')
+    .option('--baseline <dir>', 'an earlier run to compare with')
+    .action(lazily(async () => (await import('./records.js')).mergeCommand))
+
+  program
+    .command('events')
+    .description("print a run's event log")
+    .argument('[dir]', 'a run (default: the latest)')
+    .option('--stage <stage>', 'egress, inbound or mcp')
+    .option('--verdict <verdict>', 'allow, audit or deny')
+    .option('--host <entry>', 'a host, a *. pattern or a CIDR')
+    .option('--eval <filter>', "part of a file's path or an eval's name")
+    .option('--tools', 'roll the events up by tool name')
+    .option('--json', 'one JSON object on each line')
+    .action(lazily(async () => (await import('./records.js')).eventsCommand))
+
+  const policy = program.command('policy').description('try out and write egress policies')
+  withProject(policy.command('test'))
+    .description('explain the verdict on a destination or a tool, with nothing sent')
+    .argument('[target...]', 'a host, host:port, address or URL')
+    .option('--eval <filter>', 'the eval whose policy to use')
+    .option('--environment <name>', 'only this environment; may be repeated', repeated)
+    .option('--harness <name>', 'only this harness; may be repeated', repeated)
+    .option('--resolve <name=ip>', "a name's address; may be repeated", repeated)
+    .option('--against <dir>', 'replay a recorded run, and list what would change')
+    .action(lazily(async () => (await import('./policy.js')).policyTestCommand))
+  policy
+    .command('suggest')
+    .description('print an allowlist to paste, from recorded traffic')
+    .argument('[dir...]', 'runs (default: the latest)')
+    .action(lazily(async () => (await import('./records.js')).suggestCommand))
+
+  return program
+}

@@ -1,0 +1,42 @@
+import { once } from 'node:events'
+import { latestRun, readEvents, readRun } from '../records/reader.js'
+import { type EventFilter, eventLines, filterEvents, renderTools, rollUpTools } from '../report/events.js'
+import { mergeRuns } from '../report/merge.js'
+import { suggestPolicy } from '../report/suggestion.js'
+import type { Caller } from '../run/caller.js'
+import { conclude, readBaseline } from '../run/conclusion.js'
+
+export async function mergeCommand(
+  caller: Caller,
+  dirs: string[],
+  flags: { out: string; baseline?: string },
+): Promise<number> {
+  const baseline = await readBaseline(flags.baseline)
+  const run = await mergeRuns(dirs, flags.out, { baseline, masker: caller.vault.masker })
+  return conclude(caller, { run, dir: flags.out }, baseline)
+}
+
+export async function eventsCommand(
+  { log }: Caller,
+  given: string | undefined,
+  { tools, json, ...filter }: EventFilter & { tools?: boolean; json?: boolean },
+): Promise<number> {
+  const dir = given ?? (await latestRun('.'))
+  const run = await readRun(dir)
+  const events = filterEvents(readEvents(dir), run, filter)
+  if (tools) log.line(renderTools(await rollUpTools(events)))
+  else {
+    for await (const item of json ? events : eventLines(events, run)) {
+      if (!process.stdout.writable) break
+      log.line(typeof item === 'string' ? item : JSON.stringify(item))
+      if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain').catch(() => {})
+    }
+  }
+  return 0
+}
+
+export async function suggestCommand({ log }: Caller, given: string[]): Promise<number> {
+  const dirs = given.length ? given : [await latestRun('.')]
+  log.line(suggestPolicy(await Promise.all(dirs.map((dir) => readRun(dir)))))
+  return 0
+}

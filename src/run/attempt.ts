@@ -1,0 +1,141 @@
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { LimitFunction } from 'p-limit'
+import { Failure, InfrastructureError, messageOf } from '../failure/failure.js'
+import { relativePath } from '../plan/site.js'
+import type { Image } from '../sandbox/sandbox.js'
+import { BodyOutput } from './body-output.js'
+import type { RunBudget } from './budget.js'
+import { callsFor } from './calls.js'
+import { diffOf } from './diff.js'
+import type { Journal, Outcome } from './journal.js'
+import { remarksOn } from './remarks.js'
+import type { Session } from './session.js'
+import type { Station } from './station.js'
+import { runSetup } from './steps.js'
+import type { Workshop } from './workshop.js'
+
+/** The pauses before the second and the third try. */
+const BACKOFF_MS = [1000, 5000]
+
+const OUT_OF_MEMORY =
+  "The sandbox passed its memory limit. If that was not the agent's doing, raise `memory` in docker()."
+const LEFT_RUNNING =
+  'The body left a timer or a socket open. It was stopped after a short wait, so what it did later was not checked.'
+
+/** What all the attempts of a run share. */
+export interface Stage {
+  readonly session: Session
+  readonly workshop: Workshop
+  readonly budget: RunBudget
+  /** Holds the number of running attempts to the concurrency. A sandbox starts before its attempt gets a turn. */
+  readonly turn: LimitFunction
+  readonly cancelled: AbortSignal
+  onBegin(journal: Journal): void
+}
+
+type TryOutcome = Outcome & { retryable?: boolean }
+
+export function errorOutcome(thrown: unknown): TryOutcome {
+  // What we did not foresee is our own bug, and its stack is the only clue.
+  const message = thrown instanceof Failure || !(thrown instanceof Error) ? messageOf(thrown) : String(thrown.stack)
+  return { status: 'error', message, retryable: thrown instanceof InfrastructureError && thrown.retryable }
+}
+
+export function overBudget(message: string): Outcome {
+  return { status: 'skipped', skip: 'budget', message }
+}
+
+export async function runAttempt(journal: Journal, image: Image, stage: Stage): Promise<Outcome> {
+  for (;;) {
+    const { retryable, ...outcome } = await new Try(journal, stage).perform(image).catch(errorOutcome)
+    const pause = BACKOFF_MS[journal.tries - 1]
+    if (!retryable || pause === undefined || stage.cancelled.aborted) return outcome
+    journal.transcript.add({ type: 'log', text: `Trying again in a new sandbox, after: ${outcome.message}` })
+    await sleep(pause, undefined, { signal: stage.cancelled }).catch(() => {})
+  }
+}
+
+/** One sandbox's life. */
+class Try {
+  readonly #journal: Journal
+  readonly #stage: Stage
+  readonly #interruption = new AbortController()
+
+  constructor(journal: Journal, stage: Stage) {
+    this.#journal = journal
+    this.#stage = stage
+  }
+
+  async perform(image: Image): Promise<TryOutcome> {
+    const journal = this.#journal
+    const { workshop, turn } = this.#stage
+    journal.tries += 1
+    const station = await workshop.station(journal.planned.cell, image, journal.traffic)
+    const outcome = await turn(() => this.#work(station)).catch(errorOutcome)
+
+    const seen = await station.sandbox.observe()
+    const [report] = await Promise.all([station.gate.close(), station.sandbox.stop()])
+    journal.traffic.closed(report)
+    journal.remarks.push(...remarksOn(seen, report, journal.traffic.egress()))
+    return seen.outOfMemory ? { status: 'failed', message: OUT_OF_MEMORY } : outcome
+  }
+
+  /** Ends the body now, with this outcome. The first one stands. */
+  #interrupt(outcome: TryOutcome): void {
+    this.#interruption.abort(outcome)
+  }
+
+  async #work(station: Station): Promise<TryOutcome> {
+    const journal = this.#journal
+    const { budget, cancelled, session, onBegin } = this.#stage
+    cancelled.throwIfAborted()
+    if (!journal.begun) {
+      const refusal = budget.admit()
+      if (refusal) return overBudget(refusal)
+      onBegin(journal)
+    }
+    journal.begin()
+    journal.remarks = []
+    await runSetup(station, journal.planned.cell.environment.setup, journal.transcript)
+    journal.traffic.beginBody()
+    const outcome = await this.#body(station)
+    cancelled.throwIfAborted()
+    journal.diff = await diffOf(station.sandbox, session.vault.masker).catch((thrown: unknown) => {
+      journal.remarks.push(`The diff could not be read: ${messageOf(thrown)}`)
+      return ''
+    })
+    return outcome
+  }
+
+  async #body(station: Station): Promise<TryOutcome> {
+    const journal = this.#journal
+    const { cell } = journal.planned
+    const { budget, cancelled, session } = this.#stage
+    const { project, threads, vault, log } = session
+    const interrupted = this.#interruption.signal
+    const output = new BodyOutput(vault.masker, (text) => {
+      journal.transcript.add({ type: 'log', text })
+      log.line(text.replace(/^/gm, `[${journal.label}] `))
+    })
+    const { failure, busy } = await threads.use((thread) =>
+      thread.run({
+        project,
+        file: join(project.root, cell.file),
+        name: cell.name,
+        hidden: vault.sources,
+        timeoutMs: cell.timeoutMs,
+        calls: callsFor({ cell, station, journal, vault, onFault: (error) => this.#interrupt(errorOutcome(error)) }),
+        signals: [interrupted, budget.deadline, cancelled],
+        onOutput: (text) => output.write(text),
+      }),
+    )
+    output.end()
+    if (interrupted.aborted) return interrupted.reason
+    if (failure && budget.deadline.aborted) return overBudget(budget.deadline.reason)
+    if (!failure && busy) journal.remarks.push(LEFT_RUNNING)
+    if (!failure) return { status: 'passed' }
+    const { message, site } = failure
+    return { status: 'failed', message, at: site && { file: relativePath(project.root, site.file), line: site.line } }
+  }
+}

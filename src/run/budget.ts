@@ -1,0 +1,73 @@
+import type { Budget, Usage } from '../records/schema.js'
+import { addUsage } from '../records/usage.js'
+
+/** Adds up what a run or an attempt spends, against its limits. */
+export class Meter {
+  readonly #limits: Pick<Budget, 'usd' | 'tokens'>
+  #total: Usage | undefined
+
+  constructor(limits: Pick<Budget, 'usd' | 'tokens'> = {}) {
+    this.#limits = limits
+  }
+
+  /** Undefined until a model has been used. */
+  get total(): Usage | undefined {
+    return this.#total
+  }
+
+  add(usage: Usage | undefined): void {
+    this.#total = addUsage(this.#total, usage)
+  }
+
+  /** The limit that has been reached, such as '$2'. */
+  get spent(): string | undefined {
+    const { usd = Number.POSITIVE_INFINITY, tokens = Number.POSITIVE_INFINITY } = this.#limits
+    const { usd: cost = 0, input = 0, output = 0 } = this.#total ?? {}
+    if (cost >= usd) return `$${Number(usd.toPrecision(4))}`
+    return input + output >= tokens ? `${tokens} tokens` : undefined
+  }
+}
+
+/** The run's `budget`. */
+export class RunBudget implements Disposable {
+  readonly meter: Meter
+  /** Aborts when the time is up, with the reason as a sentence. */
+  readonly deadline: AbortSignal
+  readonly #attempts: number
+  readonly #timer: NodeJS.Timeout | undefined
+  #admitted = 0
+
+  /** `earlier` is what each attempt that a resumed run keeps has used. */
+  constructor(budget: Budget = {}, earlier: readonly (Usage | undefined)[] = []) {
+    const clock = new AbortController()
+    const { duration_ms, attempts = Number.POSITIVE_INFINITY } = budget
+    this.meter = new Meter(budget)
+    this.deadline = clock.signal
+    this.#attempts = attempts
+    this.#admitted = earlier.length
+    for (const usage of earlier) this.meter.add(usage)
+    if (duration_ms) this.#timer = setTimeout(() => clock.abort(spentMessage(`${duration_ms / 1000} s`)), duration_ms)
+  }
+
+  /** Why no further attempt may begin, if that is so. */
+  get refusal(): string | undefined {
+    if (this.deadline.aborted) return this.deadline.reason
+    const limit = this.meter.spent ?? (this.#admitted >= this.#attempts ? `${this.#attempts} attempts` : undefined)
+    return limit && spentMessage(limit)
+  }
+
+  /** Counts an attempt as begun, or says why it may not begin. */
+  admit(): string | undefined {
+    const { refusal } = this
+    if (!refusal) this.#admitted += 1
+    return refusal
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#timer)
+  }
+}
+
+export function spentMessage(limit: string): string {
+  return `The run's budget of ${limit} was spent.`
+}

@@ -1,0 +1,141 @@
+import { existsSync } from 'node:fs'
+import * as z from 'zod'
+import type { EgressRecord, ExecOptions, ExecResult, Turn } from '../authoring/context.js'
+import { InfrastructureError } from '../failure/failure.js'
+import { type Conversation, converse } from '../harness/harness.js'
+import { options } from '../plan/options/check.js'
+import { duration } from '../plan/options/values.js'
+import type { Cell } from '../plan/plan.js'
+import { diffOf } from './diff.js'
+import type { Journal } from './journal.js'
+import type { Station } from './station.js'
+import type { Calls } from './thread/messages.js'
+import type { Vault } from './vault.js'
+
+const execOptions = options({
+  env: z.record(z.string(), z.string()),
+  timeout: duration,
+  background: z.boolean(),
+}).partial()
+
+const NO_USAGE = { input: 0, cached: 0, output: 0, usd: 0, unpriced: [] }
+
+export interface CallScope {
+  readonly cell: Cell
+  readonly station: Station
+  readonly journal: Journal
+  readonly vault: Vault
+  /** Told of an infrastructure error, which ends the attempt even if the body catches it. */
+  onFault(error: InfrastructureError): void
+}
+
+/** Carries out a body's calls on `c`. */
+export function callsFor(scope: CallScope): Calls {
+  const calls = new SandboxCalls(scope)
+  const guard =
+    (method: keyof Calls) =>
+    async (...args: unknown[]): Promise<unknown> => {
+      try {
+        return await Reflect.apply(calls[method], calls, args)
+      } catch (thrown) {
+        if (thrown instanceof InfrastructureError) scope.onFault(thrown)
+        throw thrown
+      }
+    }
+  return new Proxy({} as Calls, { get: (_target, method: keyof Calls) => guard(method) })
+}
+
+class SandboxCalls implements Calls {
+  readonly #scope: CallScope
+  #conversation: Conversation | undefined
+  #talking = false
+
+  constructor(scope: CallScope) {
+    this.#scope = scope
+  }
+
+  async send(prompt: string): Promise<Turn> {
+    const { cell, station, journal } = this.#scope
+    if (!cell.harness) throw new Error('c.send() needs an agent. Set `harness` on the eval or in the config.')
+    if (this.#talking) throw new Error('c.send() was called while a turn was under way. Await each turn.')
+    this.#admit('c.send()', prompt)
+    this.#conversation ??= converse(cell.harness.spec, station.sandbox, station.env(cell.harness.env))
+    const began = Date.now()
+    this.#talking = true
+    try {
+      const turn = await this.#conversation.send(prompt)
+      journal.transcript.add({ type: 'turn', prompt, ...turn }, began)
+      return { text: turn.text, exitCode: turn.exitCode, toolCalls: turn.toolCalls, usage: NO_USAGE }
+    } finally {
+      this.#talking = false
+    }
+  }
+
+  async exec(command: string, written: ExecOptions = {}): Promise<ExecResult> {
+    const { station, journal } = this.#scope
+    const { data, error } = execOptions.safeParse(written)
+    if (error)
+      throw new Error(
+        error.issues.map(({ path, message }) => `c.exec(): ${path.join('.') || 'options'} ${message}`).join('\n'),
+      )
+    for (const text of [command, ...Object.values(data.env ?? {})]) this.#admit('c.exec()', text)
+    const began = Date.now()
+    const result = await station.check(command, { env: data.env, background: data.background, timeoutMs: data.timeout })
+    const { exitCode, stdout } = result
+    const stderr = result.timedOut ? `${result.stderr}\n[Timed out after ${data.timeout} ms.]` : result.stderr
+    journal.transcript.add({ type: 'check', command, exitCode, stdout, stderr }, began)
+    return { exitCode, stdout, stderr }
+  }
+
+  async readFile(path: string): Promise<string> {
+    this.#admit('c.readFile()', path)
+    return (await this.#scope.station.sandbox.readFile(path)).toString()
+  }
+
+  async writeFile(path: string, content: string | Uint8Array): Promise<void> {
+    const data = Buffer.from(content)
+    for (const text of [path, data.toString()]) this.#admit('c.writeFile()', text)
+    await this.#scope.station.sandbox.writeFile(path, data)
+  }
+
+  diff(): Promise<string> {
+    return diffOf(this.#scope.station.sandbox, this.#scope.vault.masker)
+  }
+
+  async copyIn(hostPath: string, dest: string): Promise<void> {
+    this.#admit('c.copyIn()', dest)
+    if (!existsSync(hostPath))
+      throw new Error(`c.copyIn() found nothing at ${hostPath}. Paths are relative to the file that names them.`)
+    await this.#scope.station.sandbox.copyIn(hostPath, dest)
+  }
+
+  async egress(): Promise<EgressRecord> {
+    const { journal, station } = this.#scope
+    return journal.traffic.egress(station.gate.pending())
+  }
+
+  async score(name: string, value: number): Promise<void> {
+    if (typeof name !== 'string' || !Number.isFinite(value))
+      throw new Error('c.score() takes a name and a finite number.')
+    this.#scope.journal.scores.set(name, value)
+  }
+
+  async judge(): Promise<{ pass: boolean; reason: string }> {
+    throw new Error('c.judge() needs a model. Set `judge: { model }` in the config or the profile.')
+  }
+
+  /** Text on its way into the sandbox must not carry a key that the sandbox is not meant to have. */
+  #admit(call: string, text: unknown): void {
+    if (typeof text !== 'string') throw new Error(`${call} takes a string, not ${typeof text}.`)
+    const { cell, vault } = this.#scope
+    const exposed = new Set(cell.secrets.filter(({ hosts }) => !hosts.length).map(({ source }) => source))
+    const source = vault.findIn(
+      text,
+      vault.sources.filter((source) => !exposed.has(source)),
+    )
+    if (source)
+      throw new Error(
+        `${call} was given the value of ${source}. Use the sandbox's variable, which holds a placeholder.`,
+      )
+  }
+}

@@ -1,0 +1,23 @@
+import { relativePath } from '../plan/site.js'
+import { readRun } from '../records/reader.js'
+import type { RunRecord } from '../records/schema.js'
+import { renderResults } from '../report/terminal/results.js'
+import { exitCodeOf } from '../report/verdict.js'
+import type { Caller } from './caller.js'
+
+/** A run that has been judged and written. Its record is masked. */
+export interface Finished {
+  readonly run: RunRecord
+  readonly dir: string
+}
+
+export async function readBaseline(dir: string | undefined): Promise<RunRecord | undefined> {
+  return dir === undefined ? undefined : readRun(dir)
+}
+
+/** Prints the results, and gives the exit code. */
+export function conclude({ log }: Caller, { run, dir }: Finished, baseline: RunRecord | undefined): number {
+  const near = relativePath(process.cwd(), dir)
+  log.line(renderResults(run, { baseline, dir: near.startsWith('..') ? dir : near || '.' }))
+  return exitCodeOf(run.result)
+}

@@ -1,0 +1,12 @@
+import { attemptsOfShard, type Shard } from '../plan/shards.js'
+import { renderPlan } from '../report/terminal/plan.js'
+import type { Session } from './session.js'
+
+export function printPlan(
+  { log, outline, plan }: Session,
+  shard: Shard | undefined,
+  format: 'text' | 'json' = 'text',
+): void {
+  const shown = { ...outline, shard, assigned: shard && attemptsOfShard(plan, shard).map(({ id }) => id) }
+  log.line(format === 'json' ? JSON.stringify(shown, undefined, 2) : renderPlan(shown))
+}

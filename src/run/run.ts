@@ -1,0 +1,131 @@
+import { randomBytes } from 'node:crypto'
+import { mkdir, writeFile } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
+import { UsageError } from '../failure/failure.js'
+import { attemptsOf, type Cell } from '../plan/plan.js'
+import { attemptsOfShard, budgetOfShard, type Shard } from '../plan/shards.js'
+import { type RunRecord, SCHEMA_VERSION } from '../records/schema.js'
+import { RunWriter } from '../records/writer.js'
+import { publish } from '../report/publish.js'
+import type { ImageCache } from '../sandbox/sandbox.js'
+import { RunBudget } from './budget.js'
+import type { Finished } from './conclusion.js'
+import type { Outcome } from './journal.js'
+import { printPlan } from './plan.js'
+import { runAll } from './schedule.js'
+import type { Session } from './session.js'
+import { missingSecrets, sourcesOf } from './vault.js'
+import { Workshop } from './workshop.js'
+
+/** Agents mostly wait for their model, so this does not follow the number of cores. */
+const DEFAULT_CONCURRENCY = 4
+
+export interface RunOptions {
+  readonly out?: string
+  readonly resume?: string
+  readonly shard?: Shard
+  readonly concurrency?: number
+  readonly baseline?: RunRecord
+  readonly verbose: boolean
+  /** Why secrets are not to be had here, as on a fork. Evals that lack one are then skipped. */
+  readonly withoutSecrets?: string
+  readonly cache?: ImageCache
+  readonly source?: RunRecord['source']
+  readonly cancelled: AbortSignal
+  /** Called before anything starts that would need cleaning up. */
+  onOpen?(run: { id: string; dir: string }): void
+}
+
+/** Ids sort by time. */
+export function newRunId(): string {
+  return `${new Date()
+    .toISOString()
+    .replace(/[-:.Z]/g, '')
+    .replace('T', '-')}-${randomBytes(3).toString('hex')}`
+}
+
+export async function run(session: Session, options: RunOptions): Promise<Finished> {
+  const { plan, outline, vault } = session
+  const { shard, resume, cancelled } = options
+  if (resume && options.out) throw new UsageError('--resume goes on in its own folder. Leave out --out.')
+  printPlan(session, shard)
+
+  const attempts = shard ? attemptsOfShard(plan, shard) : attemptsOf(plan)
+  const cells = [...new Set(attempts.map(({ cell }) => cell))]
+  const skipped = skipsOf(cells, session, options.withoutSecrets)
+  const id = newRunId()
+  await using workshop = await Workshop.open(
+    session,
+    cells.filter((cell) => !skipped.has(cell)),
+    id,
+    options.cache,
+  )
+
+  const planned: RunRecord = {
+    schemaVersion: SCHEMA_VERSION,
+    id,
+    ...outline,
+    shard,
+    assigned: shard && attempts.map(({ id }) => id),
+    source: options.source,
+    startedAt: new Date().toISOString(),
+    result: 'incomplete',
+    reasons: [],
+    gaps: [],
+    preparations: [],
+    attempts: [],
+  }
+  const dir = resume ?? options.out ?? (await defaultFolder(plan.root, id))
+  const writer = await (resume
+    ? RunWriter.resume(dir, planned, vault.masker)
+    : RunWriter.open(dir, planned, vault.masker))
+  options.onOpen?.({ id, dir: resolve(dir) })
+
+  const kept = writer.run.attempts
+  const done = new Set(kept.map(({ id }) => id))
+  using budget = new RunBudget(
+    shard ? budgetOfShard(plan, shard) : plan.budget,
+    kept.map(({ usage }) => usage),
+  )
+  const concurrency = options.concurrency ?? DEFAULT_CONCURRENCY
+  const schedule = { session, workshop, writer, budget, concurrency, cancelled, skipped, verbose: options.verbose }
+  const records = await runAll(
+    attempts.filter(({ id }) => !done.has(id)),
+    schedule,
+  )
+
+  const gaps = cancelled.aborted && kept.length + records.length < attempts.length ? ['The run was cancelled.'] : []
+  const whole = { ...writer.run, gaps, preparations: writer.preparations, attempts: [...kept, ...records] }
+  return { dir, run: await publish(writer, whole, options.baseline) }
+}
+
+/** Stops the run, naming every variable that is missing, unless secrets are not to be had here. */
+function skipsOf(
+  cells: readonly Cell[],
+  { plan, vault }: Session,
+  withoutSecrets: string | undefined,
+): Map<Cell, Outcome> {
+  const skipped = new Map<Cell, Outcome>()
+  const missing = new Set<string>()
+  for (const cell of cells) {
+    const lacking = [...new Set(sourcesOf(cell, plan))].filter((source) => !vault.has(source))
+    if (cell.skip) skipped.set(cell, { status: 'skipped', skip: 'declared' })
+    else if (lacking.length && withoutSecrets) {
+      skipped.set(cell, {
+        status: 'skipped',
+        skip: 'secret',
+        message: `It needs ${lacking.join(', ')}, and ${withoutSecrets}.`,
+      })
+    } else for (const source of lacking) missing.add(source)
+  }
+  if (missing.size) throw missingSecrets([...missing])
+  return skipped
+}
+
+export async function defaultFolder(root: string, id: string): Promise<string> {
+  const home = join(root, '.reeval')
+  await mkdir(home, { recursive: true })
+  // Keeps records out of commits, and out of a workspace that is the project's own folder.
+  await writeFile(join(home, '.gitignore'), '*\n')
+  return join(home, 'runs', id)
+}

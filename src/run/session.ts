@@ -1,0 +1,53 @@
+import { UsageError } from '../failure/failure.js'
+import type { Outline } from '../plan/outline.js'
+import type { Plan } from '../plan/plan.js'
+import type { Policies } from '../plan/policies.js'
+import { findProject, type Project } from '../plan/project.js'
+import type { Selection } from '../plan/selection.js'
+import type { Caller } from './caller.js'
+import { ThreadPool } from './eval-thread.js'
+import { refuseKnownValues } from './vault.js'
+
+/** A project that is loaded and planned. */
+export interface Session extends Caller, Disposable {
+  readonly project: Project
+  readonly plan: Plan
+  readonly outline: Outline
+  readonly policies: Policies
+  readonly threads: ThreadPool
+}
+
+export async function openSession(caller: Caller, config: string | undefined, selection: Selection): Promise<Session> {
+  const { vault, log } = caller
+  const threads = new ThreadPool(caller.dist)
+  try {
+    threads.warm(1)
+    const project = await findProject(config)
+    // Held back until we know which variables are secrets.
+    let output = ''
+    // The planner's modules load while the thread reads the user's files.
+    const [{ sources, declarations, error }, { makePlan }, { outlineOf }, { Policies }] = await Promise.all([
+      threads.use((thread) => thread.declare(project, (text) => (output += text))),
+      import('../plan/planner.js'),
+      import('../plan/outline.js'),
+      import('../plan/policies.js'),
+    ])
+    vault.declare(sources)
+    if (output) log.line(output.trimEnd())
+    if (!declarations) throw new UsageError(error)
+
+    const policies = new Policies()
+    const plan = await makePlan(project.root, declarations, selection, policies)
+    vault.declare(
+      [...plan.cells.flatMap(({ secrets }) => secrets), ...(plan.judge ? [plan.judge] : [])].map(
+        ({ source }) => source,
+      ),
+    )
+    refuseKnownValues(plan, vault)
+    const outline = outlineOf(plan, policies, config)
+    return { ...caller, project, plan, outline, policies, threads, [Symbol.dispose]: () => threads[Symbol.dispose]() }
+  } catch (thrown) {
+    threads[Symbol.dispose]()
+    throw thrown
+  }
+}

@@ -1,0 +1,101 @@
+import type { Gate, Gateway, GatewayEvent } from '../gateway/terms.js'
+import type { Cell, Variables } from '../plan/plan.js'
+import { parseEntry } from '../policy/entry.js'
+import type { Policy } from '../policy/policy.js'
+import type { ExecOptions, ExecResult, Sandbox, Wiring } from '../sandbox/sandbox.js'
+import { broker } from '../secrets/placeholder.js'
+import type { BrokeredSecret, Party, SecretSpec } from '../secrets/spec.js'
+import type { Vault } from './vault.js'
+
+export interface StationOptions {
+  readonly cell: Cell
+  /** Whether this sandbox runs the `prepare` steps or an attempt. Each has its own secrets. */
+  readonly purpose: 'prepare' | 'attempt'
+  readonly policy: Policy
+  readonly gateway: Gateway
+  readonly vault: Vault
+  start(wiring: Wiring): Promise<Sandbox>
+  onEvent(event: GatewayEvent, party: Party): void
+}
+
+/** The secrets that a sandbox with this purpose gets. */
+export function secretsFor({ secrets }: Cell, purpose: StationOptions['purpose']): SecretSpec[] {
+  // `prepare` makes an image, so it gets only what was declared for it.
+  return secrets.filter(({ to }) => (to === 'prepare') === (purpose === 'prepare'))
+}
+
+/** A started sandbox with its gate and its placeholders. */
+export class Station {
+  readonly sandbox: Sandbox
+  readonly gate: Gate
+  readonly #cell: Cell
+  readonly #values: ReadonlyMap<SecretSpec, string>
+
+  private constructor(sandbox: Sandbox, gate: Gate, cell: Cell, values: ReadonlyMap<SecretSpec, string>) {
+    this.sandbox = sandbox
+    this.gate = gate
+    this.#cell = cell
+    this.#values = values
+  }
+
+  static async open({ cell, purpose, policy, gateway, vault, start, onEvent }: StationOptions): Promise<Station> {
+    const secrets: BrokeredSecret[] = []
+    const values = new Map<SecretSpec, string>()
+    for (const spec of secretsFor(cell, purpose)) {
+      const value = vault.valueOf(spec.source)
+      const brokered = spec.hosts.length ? broker(spec, value) : undefined
+      if (brokered) secrets.push(brokered)
+      values.set(spec, brokered?.placeholder ?? value)
+    }
+    const gate = gateway.open({ policy, secrets, onEvent, onSecret: (value) => vault.masker.add(value) })
+    try {
+      const sandbox = await start({
+        ...captureOf(policy),
+        ownNetwork: policy.spec.mode === 'allow-all',
+        authority: gate.decrypts ? await gateway.certificate() : undefined,
+        trust: cell.environment.trust,
+        guardChecks: secrets.some(({ spec }) => spec.to === 'checks'),
+        onConnection: (socket, origin) => gate.accept(socket, origin),
+      })
+      return new Station(sandbox, gate, cell, values)
+    } catch (thrown) {
+      await gate.close()
+      throw thrown
+    }
+  }
+
+  /** What the sandbox is given for a string or a secret. Undefined for a secret that is not for this sandbox. */
+  valueOf(variable: string | SecretSpec): string | undefined {
+    return typeof variable === 'string' ? variable : this.#values.get(variable)
+  }
+
+  /** The environment's variables, and `more` over them. */
+  env(more: Variables = {}): Record<string, string> {
+    const entries = Object.entries({ ...this.#cell.environment.env, ...more }).map(([name, value]) => [
+      name,
+      this.valueOf(value),
+    ])
+    return Object.fromEntries(entries.filter(([, value]) => value !== undefined))
+  }
+
+  /** Runs a setup step or a `c.exec`, the only commands during which a secret for the checks is swapped. */
+  async check(command: string, options: Partial<Omit<ExecOptions, 'party'>>): Promise<ExecResult> {
+    using _checking = this.gate.checking()
+    return await this.sandbox.exec(command, { ...options, party: 'checks', env: this.env(options.env) })
+  }
+}
+
+/** What the sandbox must catch from clients that ignore the proxy variables. */
+function captureOf({ spec }: Policy): Pick<Wiring, 'ports' | 'names'> {
+  const ruled = (spec.firewall?.rules ?? []).flatMap((rule) =>
+    rule.stage === 'egress' && rule.verdict !== 'deny' ? rule.scope : [],
+  )
+  const automatic = spec.automatic.map(({ entry }) => parseEntry(entry))
+  const withPort = [...spec.allow, ...ruled].filter((entry) => entry.includes(':')).map(parseEntry)
+  return {
+    ports: [...new Set([...automatic, ...withPort].flatMap(({ port }) => port ?? []))],
+    names: automatic
+      .filter(({ kind }) => kind !== 'range')
+      .map(({ kind, key }) => (kind === 'wildcard' ? `*.${key}` : key)),
+  }
+}

@@ -1,0 +1,40 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
+import type { Declared } from '../../authoring/registry.js'
+import type { Handle } from './handle.js'
+
+/** How long a body's leftover timers and sockets get to end, or to throw. */
+export const GRACE_MS = 3000
+
+const activity = (): number => process.getActiveResourcesInfo().length
+
+/**
+ * Runs a body and all that it left unawaited, so that a forgotten `await` cannot hide a failing check.
+ * `stray` rejects with anything that nobody caught.
+ */
+export async function runBody(
+  body: Declared['body'],
+  handle: Handle,
+  stray: Promise<never>,
+): Promise<{ thrown?: { value: unknown }; busy: boolean }> {
+  const baseline = activity()
+  const busy = (): boolean => !handle.idle || activity() > baseline
+
+  const settle = async (): Promise<void> => {
+    await body(handle.context)
+    for (let deadline = Date.now() + GRACE_MS; ; await sleep(5)) {
+      if (!handle.idle) await handle.drained().then(() => (deadline = Date.now() + GRACE_MS))
+      // Node reports a rejection as unhandled only once the current turn is over.
+      await nextTurn()
+      if (!busy() || (handle.idle && Date.now() > deadline)) return
+    }
+  }
+
+  try {
+    await Promise.race([settle(), stray])
+    return { busy: busy() }
+  } catch (value) {
+    return { thrown: { value }, busy: busy() }
+  } finally {
+    handle.close()
+  }
+}

@@ -1,0 +1,99 @@
+import { createGateway } from '../gateway/gateway.js'
+import type { Gateway } from '../gateway/terms.js'
+import { fingerprint } from '../plan/cells.js'
+import type { Cell } from '../plan/plan.js'
+import type { EventRecord, PreparationRecord } from '../records/schema.js'
+import { openProvider } from '../sandbox/provider.js'
+import type { Image, ImageCache, Layer, Provider, Sandbox, SandboxSpec, Wiring } from '../sandbox/sandbox.js'
+import type { Session } from './session.js'
+import { Station, secretsFor } from './station.js'
+import { runPrepare } from './steps.js'
+import { Traffic } from './traffic.js'
+
+/** Where the traffic of `prepare` steps is reported. */
+export interface PreparationSink {
+  onEvent(event: EventRecord, label: string): void
+  onPreparation(record: PreparationRecord): Promise<unknown>
+}
+
+/** Makes one run's images and sandboxes, and removes what is left of them. */
+export class Workshop implements AsyncDisposable {
+  readonly #session: Session
+  readonly #providers: ReadonlyMap<SandboxSpec['kind'], Provider>
+  readonly #gateway: Gateway = createGateway({ env: process.env })
+
+  private constructor(session: Session, providers: ReadonlyMap<SandboxSpec['kind'], Provider>) {
+    this.#session = session
+    this.#providers = providers
+  }
+
+  /** Fails when these cells need an engine and none answers. */
+  static async open(session: Session, cells: readonly Cell[], runId: string, cache?: ImageCache): Promise<Workshop> {
+    const onProgress = (line: string): void => session.log.line(line)
+    const options = { runId, cache, onProgress, supervisor: `${session.dist}/supervisor/index.cjs` }
+    const providers = new Map<SandboxSpec['kind'], Provider>()
+    // Docker first, so that a missing engine leaves nothing to clean up.
+    for (const kind of [...new Set(cells.map(({ sandbox }) => sandbox.kind))].sort()) {
+      providers.set(kind, await openProvider(kind, options))
+    }
+    return new Workshop(session, providers)
+  }
+
+  async image(cell: Cell, sink: PreparationSink): Promise<Image> {
+    const provider = this.#providerOf(cell)
+    const { workspace, files } = cell.environment
+    return provider.derive(await provider.baseImage(cell.sandbox), {
+      workspace,
+      files,
+      work: this.#prepare(cell, sink),
+    })
+  }
+
+  station(cell: Cell, image: Image, traffic: Traffic): Promise<Station> {
+    return this.#open(cell, 'attempt', traffic, (wiring) => this.#providerOf(cell).start(image, wiring))
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all([this.#gateway, ...this.#providers.values()].map((part) => part.close()))
+  }
+
+  #prepare(cell: Cell, sink: PreparationSink): Layer['work'] {
+    const { name, prepare, env } = cell.environment
+    if (!prepare.length) return undefined
+    const secrets = secretsFor(cell, 'prepare')
+    const seen = Object.entries(env).filter(([, value]) => typeof value === 'string' || value.to === 'prepare')
+    // With the firewall: an image made under a laxer one is not the image that this one would allow.
+    const identity = [prepare, seen, cell.preparePolicy.firewall, cell.preparePolicy.routes.map(({ from }) => from)]
+    return {
+      identity,
+      shareable: secrets.length === 0,
+      run: async (start) => {
+        const id = `prepare-${fingerprint([cell.id, identity], 10)}`
+        const traffic = new Traffic(id, cell.preparePolicy, (event) => sink.onEvent(event, `${name} prepare`))
+        this.#session.log.line(`Preparing the environment '${name}'`)
+        const station = await this.#open(cell, 'prepare', traffic, start)
+        try {
+          await runPrepare(station, prepare)
+        } finally {
+          traffic.closed(await station.gate.close())
+          await sink.onPreparation({ id, environment: name, secrets: traffic.uses(secrets), egress: traffic.egress() })
+        }
+      },
+    }
+  }
+
+  #open(
+    cell: Cell,
+    purpose: 'prepare' | 'attempt',
+    { onEvent }: Traffic,
+    start: (wiring: Wiring) => Promise<Sandbox>,
+  ): Promise<Station> {
+    const { policies, vault } = this.#session
+    const policy = policies.compile(purpose === 'prepare' ? cell.preparePolicy : cell.policy)
+    return Station.open({ cell, purpose, policy, vault, gateway: this.#gateway, start, onEvent })
+  }
+
+  #providerOf({ sandbox }: Cell): Provider {
+    return this.#providers.get(sandbox.kind) as Provider
+  }
+}
