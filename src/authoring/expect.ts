@@ -1,7 +1,5 @@
 import {
   ASYMMETRIC_MATCHERS_OBJECT,
-  type Assertion,
-  type AsymmetricMatchersContaining,
   chai,
   customMatchers,
   type ExpectStatic,
@@ -9,20 +7,10 @@ import {
   JestAsymmetricMatchers,
   JestChaiExpect,
   JestExtend,
-  type MatchersObject,
   setState,
 } from '@vitest/expect'
 import type { ExecResult } from './context.js'
-
-interface Succeeds {
-  /** The command or turn, or the promise of it, has exit code 0. */
-  toSucceed(): Promise<void>
-}
-
-export interface Expect extends AsymmetricMatchersContaining, Pick<ExpectStatic, 'any' | 'anything' | 'not'> {
-  <Actual>(actual: Actual, message?: string): Assertion<Actual> & Succeeds & { not: Succeeds }
-  extend(matchers: MatchersObject): void
-}
+import type { Expect } from './matchers.js'
 
 const TAIL_LINES = 20
 
@@ -64,10 +52,27 @@ chai.Assertion.addMethod('toSucceed', toSucceed)
 // chai cuts values short in its messages, which would leave half a secret for the masker to miss.
 chai.config.truncateThreshold = 0
 
+/** To most matchers a promise is just an object, so with a forgotten `await`, `.not.toContain()` would always pass. */
+function forPromise(assertion: Chai.Assertion): Chai.Assertion {
+  return new Proxy(assertion, {
+    get(target, key) {
+      if (key === 'not') return forPromise(target.not)
+      if (key === 'toSucceed') return () => toSucceed.call(target as unknown as Chai.AssertionStatic)
+      if (typeof key === 'symbol' || ['resolves', 'rejects', 'then'].includes(key)) return Reflect.get(target, key)
+      throw new Error(`${key}() was given a promise. Write expect(await …).`)
+    },
+  })
+}
+
+function begin(actual: unknown, message?: string): Chai.Assertion {
+  const assertion = chai.expect(actual, message)
+  return actual instanceof Promise ? forPromise(assertion) : assertion
+}
+
 const globals = globalThis as Record<symbol, unknown>
-const base = ((actual: unknown, message?: string) => chai.expect(actual, message)) as ExpectStatic
+const base = begin as ExpectStatic
 Object.assign(base, chai.expect, globals[ASYMMETRIC_MATCHERS_OBJECT])
-base.extend = (matchers) => Reflect.get(chai.expect, 'extend')(base, matchers)
+base.extend = (matchers) => Reflect.get(chai.expect, 'extend').call(chai.expect, base, matchers)
 globals[GLOBAL_EXPECT] ??= base
 setState({}, base)
 base.extend(customMatchers)
