@@ -61,6 +61,14 @@ export class Vault {
     return undefined
   }
 
+  /** As `findIn`. A tree of files holds far more words than a setting does, so only longer values are sought. */
+  findInFile(data: Buffer): string | undefined {
+    for (const [source, value] of this.#known) {
+      if (value.length >= SHORTEST_UNDECLARED && data.includes(value)) return source
+    }
+    return undefined
+  }
+
   /** In case a mistake in the config prints a key that no plan has named. */
   #maskLikelySecrets(variables: NodeJS.ProcessEnv): void {
     for (const [name, value = ''] of Object.entries(variables)) {

@@ -30,7 +30,8 @@ export class Workshop implements AsyncDisposable {
   /** Fails when these cells need an engine and none answers. */
   static async open(session: Session, cells: readonly Cell[], runId: string, cache?: ImageCache): Promise<Workshop> {
     const onProgress = (line: string): void => session.log.line(line)
-    const options = { runId, cache, onProgress, supervisor: `${session.dist}/supervisor/index.cjs` }
+    const findSecret = (data: Buffer): string | undefined => session.vault.findInFile(data)
+    const options = { runId, cache, onProgress, findSecret, supervisor: `${session.dist}/supervisor/index.cjs` }
     const providers = new Map<SandboxSpec['kind'], Provider>()
     // Docker first, so that a missing engine leaves nothing to clean up.
     for (const kind of [...new Set(cells.map(({ sandbox }) => sandbox.kind))].sort()) {

@@ -1,4 +1,4 @@
-import type { Duplex } from 'node:stream'
+import type { Duplex, Readable } from 'node:stream'
 import type { Party } from '../secrets/spec.js'
 
 /** What `docker()` and `fakeSandbox()` describe. Host paths are absolute. */
@@ -31,12 +31,16 @@ export interface ProviderOptions {
   readonly cache?: ImageCache
   /** Says that something slow has begun, such as a pull or a build. */
   onProgress(line: string): void
+  /** The name of a secret whose value is in these bytes. */
+  findSecret(data: Buffer): string | undefined
 }
 
 /** Keeps images between jobs. It never rejects: a cache that is down costs only time. */
 export interface ImageCache {
-  restore(key: string, file: string): Promise<boolean>
-  save(key: string, file: string): Promise<void>
+  /** Calls `load` with the entry's file, if there is one. False when there is none, or when `load` rejected. */
+  restore(key: string, load: (file: string) => Promise<void>): Promise<boolean>
+  /** `write` makes the file. */
+  save(key: string, write: (file: string) => Promise<void>): Promise<void>
 }
 
 export interface Image {
@@ -95,6 +99,8 @@ export interface Sandbox {
    * A folder copied onto the workspace or the home itself replaces only its own entries.
    */
   copyIn(hostPath: string, dest: string): Promise<void>
+  /** For a layer's work: extracts a tar stream at the root, with its own owners and modes. Not in a fake sandbox. */
+  unpack(archive: Readable): Promise<void>
   /** Takes what setup steps did as part of the starting state. Without it, that state is the image's. */
   markBaseline(): Promise<void>
   changes(): Promise<Changes>

@@ -75,8 +75,8 @@ export class Tracker {
     const files: FileChange[] = []
     const omitted: string[] = []
     let bytes = 0
-    const omit = (path: string): void => void (omitted.length < LIMITS.changedFiles && omitted.push(path || '.'))
-    const report = (path: string, recorded: Recorded | undefined, stats: Stats | undefined): void => {
+    const omit = (path: string): undefined => void (omitted.length < LIMITS.changedFiles && omitted.push(path || '.'))
+    const report = (path: string, recorded: Recorded | undefined, stats: Stats | undefined): undefined => {
       const size = (recorded?.[1] ?? 0) + (stats?.size ?? 0)
       const fits = files.length < LIMITS.changedFiles && bytes + size <= LIMITS.changedBytes
       if (!fits && recorded?.[1] !== stats?.size) return omit(path)

@@ -1,0 +1,42 @@
+import type { ContainerCreateOptions } from 'dockerode'
+import { HOSTNAME, OURS } from '../layout.js'
+import { LIMITS } from '../limits.js'
+import type { DockerImage } from './images.js'
+
+/** For the supervisor and for steps that ask for root. The agent and the checks have none. */
+const CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'SETGID', 'SETUID', 'NET_BIND_SERVICE']
+
+/** What a container may and may not do, however its supervisor gets in. */
+export function confinementOf({ id, env, spec }: DockerImage, ownNetwork: boolean): ContainerCreateOptions {
+  const memory = spec.memoryBytes ?? LIMITS.memoryBytes
+  return {
+    Image: id,
+    Hostname: HOSTNAME,
+    User: '0:0',
+    WorkingDir: '/',
+    Cmd: [],
+    // A bare name unsets a variable. NODE_OPTIONS and the like are for the image's commands, not for the supervisor.
+    Env: Object.keys(env).map((name) => (name === 'PATH' ? `PATH=${env.PATH}` : name)),
+    Healthcheck: { Test: ['NONE'] },
+    // Beside the mode 'none', this skips the engine's network set-up, which is half of a start.
+    NetworkDisabled: !ownNetwork,
+    HostConfig: {
+      NetworkMode: ownNetwork ? 'default' : 'none',
+      Init: true,
+      CapDrop: ['ALL'],
+      // NET_ADMIN gives the loopback interface its second address.
+      CapAdd: ownNetwork ? CAPABILITIES : [...CAPABILITIES, 'NET_ADMIN'],
+      SecurityOpt: ['no-new-privileges'],
+      Memory: memory,
+      MemorySwap: memory,
+      NanoCpus: spec.cpus && Math.round(spec.cpus * 1e9),
+      PidsLimit: spec.processes ?? LIMITS.processes,
+      // Chromium needs more than the engine's 64 MiB. What is used of it counts as memory.
+      ShmSize: memory,
+      Ulimits: [{ Name: 'core', Soft: 0, Hard: 0 }],
+      Tmpfs: { [OURS]: 'mode=755' },
+      // On a remote engine the standard output carries all traffic, which must not reach its disk.
+      LogConfig: { Type: 'none', Config: {} },
+    },
+  }
+}

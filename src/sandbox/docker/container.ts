@@ -1,0 +1,124 @@
+import type { Socket } from 'node:net'
+import { PassThrough, type Readable } from 'node:stream'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { ContainerCreateOptions } from 'dockerode'
+import { InfrastructureError } from '../../failure/failure.js'
+import { BoundedOutput } from '../command/output.js'
+import type { Item } from '../layer/items.js'
+import type { Identity } from '../layout.js'
+import type { Carrier } from './carrier.js'
+import { type Engine, engineFailure, runClient } from './engine.js'
+import { removeContainer } from './sweep.js'
+
+/** How a container ended that we did not stop. */
+export interface Death {
+  readonly outOfMemory: boolean
+  readonly failure: InfrastructureError
+}
+
+/** The exit codes of a container that the engine, or its host, stopped. */
+const STOPPED_FROM_OUTSIDE = [137, 143, 255]
+const EXIT_WAIT_MS = 3000
+
+/** One container, from before it is created until it is removed. */
+export class Container {
+  /** Resolves when its main process has ended, or the engine has gone. */
+  ended: Promise<unknown> = new Promise(() => {})
+  readonly #engine: Engine
+  readonly #name: string
+  readonly #carrier: Carrier
+  readonly #errors = new BoundedOutput(4096)
+  #starting: Promise<unknown> | undefined
+  #streams: Socket | undefined
+  #removal: Promise<void> | undefined
+
+  constructor(engine: Engine, name: string, carrier: Carrier) {
+    this.#engine = engine
+    this.#name = name
+    this.#carrier = carrier
+  }
+
+  start(options: ContainerCreateOptions, items: readonly Item[]): Promise<void> {
+    const starting = this.#start(options, [...items, ...this.#carrier.items]).catch((thrown: unknown) => {
+      throw engineFailure('start a sandbox', thrown)
+    })
+    this.#starting = starting.catch(() => {})
+    return starting
+  }
+
+  async death(): Promise<Death> {
+    await Promise.race([this.ended, sleep(EXIT_WAIT_MS, undefined, { ref: false })])
+    const abortSignal = AbortSignal.timeout(EXIT_WAIT_MS)
+    const container = this.#engine.api.getContainer(this.#name)
+    const { State } = await container.inspect({ abortSignal }).catch(() => ({ State: undefined }))
+    const said = this.#errors.take().toString().trim()
+    const retryable = !State || (!State.OOMKilled && STOPPED_FROM_OUTSIDE.includes(State.ExitCode))
+    const cause = retryable ? 'the engine stopped it, or went away.' : said || `it exited with ${State.ExitCode}.`
+    return {
+      outOfMemory: State?.OOMKilled === true,
+      failure: new InfrastructureError(`The sandbox ended early: ${cause}`, { retryable }),
+    }
+  }
+
+  unpack(archive: Readable): Promise<void> {
+    const container = this.#engine.api.getContainer(this.#name)
+    return new Promise((resolve, reject) => {
+      const upload = new AbortController()
+      archive.once('error', (error) => {
+        reject(error)
+        upload.abort()
+      })
+      container.putArchive(archive, { path: '/', abortSignal: upload.signal }).then(
+        () => resolve(),
+        (thrown: unknown) => reject(engineFailure('copy files into an image', thrown)),
+      )
+    })
+  }
+
+  async commit(tag: string, label: string): Promise<void> {
+    const [repo, version] = tag.split(':')
+    const options = { repo, tag: version, pause: false, changes: `LABEL ${label}` }
+    await this.#engine.api
+      .getContainer(this.#name)
+      .commit(options)
+      .catch((thrown: unknown) => Promise.reject(engineFailure('save an image', thrown)))
+  }
+
+  /** Gives this process's terminal to a command. */
+  interact({ uid, gid }: Identity, folder: string, command: string[]): Promise<number> {
+    const flags = [process.stdin.isTTY ? '-it' : '-i', '--user', `${uid}:${gid}`, '--workdir', folder]
+    return runClient(this.#engine, ['exec', ...flags, this.#name, ...command], { doing: 'open a shell' })
+  }
+
+  remove(): Promise<void> {
+    this.#removal ??= this.#remove()
+    return this.#removal
+  }
+
+  async #start(options: ContainerCreateOptions, items: readonly Item[]): Promise<void> {
+    const { api } = this.#engine
+    const carrier = this.#carrier
+    const HostConfig = { ...options.HostConfig, Mounts: carrier.mounts }
+    const container = await api.createContainer({ ...options, ...carrier.options, HostConfig, name: this.#name })
+    if (items.length > 0) {
+      const { archiveOf, withFolders } = await import('./archive.js')
+      await this.unpack(archiveOf(withFolders(items)))
+    }
+    if (this.#removal) throw new InfrastructureError('The run ended while a sandbox was starting.')
+
+    const stdin = carrier.options.OpenStdin === true
+    const streams = await container.attach({ stream: true, hijack: true, stdin, stdout: true, stderr: true })
+    this.#streams = (streams as Socket).setNoDelay().on('error', () => {})
+    this.ended = new Promise((resolve) => streams.once('end', resolve).once('close', resolve))
+    const errors = new PassThrough().on('data', (chunk: Buffer) => this.#errors.add(chunk))
+    api.modem.demuxStream(streams, carrier.attach(this.#streams), errors)
+    await container.start()
+  }
+
+  async #remove(): Promise<void> {
+    await this.#starting
+    this.#carrier.close()
+    this.#streams?.destroy()
+    await removeContainer(this.#engine, this.#name)
+  }
+}

@@ -1,0 +1,109 @@
+import { readFileSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { relative } from 'node:path'
+import { makeRunFolder, sweepFolders } from '../host/run-folder.js'
+import { type Contents, keyOf, LayerReader } from '../layer/contents.js'
+import { once } from '../layer/once.js'
+import type { DockerSpec, Layer, Provider, ProviderOptions, Sandbox, Wiring } from '../sandbox.js'
+import { connect, type Engine } from './engine.js'
+import { type DockerImage, IMAGE_LABEL, ImageStore, type Stored } from './images.js'
+import { Launcher } from './launcher.js'
+import type { DockerSandbox } from './sandbox.js'
+import { sweepContainers } from './sweep.js'
+
+/** For a layer that has only files. */
+const CUT_OFF: Wiring = {
+  ownNetwork: false,
+  trust: [],
+  ports: [],
+  names: [],
+  guardChecks: false,
+  onConnection: (socket) => void socket.destroy(),
+}
+
+export class DockerProvider implements Provider {
+  readonly #engine: Engine
+  readonly #options: ProviderOptions
+  readonly #folder: string
+  readonly #closing = new AbortController()
+  readonly #launcher: Launcher
+  readonly #store: ImageStore
+  readonly #layers: LayerReader
+  readonly #bases = new Map<string, Promise<Stored & { key: string }>>()
+  readonly #derived = new Map<string, Promise<Stored>>()
+  readonly #swept: Promise<unknown>
+  /** The supervisor leaves accounts and the baseline in an image, so another version of it needs other images. */
+  #format: string | undefined
+
+  private constructor(engine: Engine, options: ProviderOptions) {
+    this.#engine = engine
+    this.#options = options
+    this.#folder = makeRunFolder(options.runId)
+    this.#launcher = new Launcher(engine, options, this.#folder)
+    this.#store = new ImageStore(engine, options, this.#closing.signal)
+    this.#layers = new LayerReader(options)
+    // What cannot be swept now does this run no harm.
+    this.#swept = sweepContainers(engine).then(sweepFolders, () => {})
+  }
+
+  static async open(options: ProviderOptions): Promise<DockerProvider> {
+    return new DockerProvider(await connect(), options)
+  }
+
+  async baseImage(spec: DockerSpec): Promise<DockerImage> {
+    const base = await once(this.#bases, keyOf(spec.from), () => this.#base(spec))
+    return { ...base, spec, shareable: true }
+  }
+
+  async derive(parent: DockerImage, layer: Layer): Promise<DockerImage> {
+    const contents = await this.#layers.read(layer)
+    // A Dockerfile may fill the workspace, which is better handed to the agent once than in every attempt.
+    if (contents.items.length === 0 && !layer.work && 'image' in parent.spec.from) return parent
+    this.#format ??= keyOf(readFileSync(this.#options.supervisor, 'latin1'))
+    const key = keyOf(this.#format, parent.key, contents.digest, layer.work?.identity)
+    const shareable = parent.shareable && layer.work?.shareable !== false
+    const make = (tag: string): Promise<void> => this.#make(parent, contents, layer.work, tag)
+    const { id } = await once(this.#derived, key, () => this.#store.keyed(key, shareable, make))
+    return { ...parent, key, id, shareable }
+  }
+
+  start(image: DockerImage, wiring: Wiring): Promise<Sandbox> {
+    return this.#launcher.launch({ image, wiring })
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort()
+    await Promise.all([this.#launcher.close(), this.#swept])
+    await rm(this.#folder, { recursive: true, force: true })
+  }
+
+  async #base({ from }: DockerSpec): Promise<Stored & { key: string }> {
+    if ('image' in from) {
+      const pulled = await this.#store.pulled(from.image)
+      return { ...pulled, key: pulled.id }
+    }
+    const { build, contextOf } = await import('./dockerfile.js')
+    const context = contextOf(from.dockerfile, from.context)
+    const key = keyOf(process.arch, context.file, this.#layers.digest(context.items).digest)
+    const built = await this.#store.keyed(key, true, (tag) => {
+      this.#options.onProgress(`Building ${relative(process.cwd(), from.dockerfile)}`)
+      return build(this.#engine, context, tag, this.#closing.signal)
+    })
+    return { ...built, key }
+  }
+
+  async #make(image: DockerImage, { items }: Contents, work: Layer['work'], tag: string): Promise<void> {
+    const started: DockerSandbox[] = []
+    const start = async (wiring: Wiring): Promise<Sandbox> => {
+      const sandbox = await this.#launcher.launch({ image, wiring, layer: items })
+      started.push(sandbox)
+      return sandbox
+    }
+    try {
+      await (work ? work.run(start) : start(CUT_OFF))
+      await started.at(-1)?.commit(tag, IMAGE_LABEL)
+    } finally {
+      await Promise.all(started.map((sandbox) => sandbox.stop()))
+    }
+  }
+}

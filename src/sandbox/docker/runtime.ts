@@ -1,0 +1,36 @@
+import { realpathSync } from 'node:fs'
+import { basename } from 'node:path'
+import type { MountSettings } from 'dockerode'
+import { runnerNode } from '../host/runner-node.js'
+import { PRIVATE } from '../layout.js'
+
+const FOLDER = `${PRIVATE}/runtime`
+
+/** The supervisor relays bytes and does little else, so it starts sooner and stays smaller with these. */
+export const NODE_FLAGS = ['--v8-pool-size=1', '--max-semi-space-size=4']
+
+export interface Runtime {
+  readonly mounts: MountSettings[]
+  readonly command: string[]
+}
+
+/** Runs the supervisor on this process's own Node, with its loader and libraries, so that the image needs none. */
+export function runtimeFor(supervisor: string): Runtime {
+  const { node, loader, libraries } = runnerNode()
+  const files = new Map([
+    ...libraries.map((path): [string, string] => [basename(path), path]),
+    ['node', node],
+    ['supervisor.cjs', supervisor],
+  ])
+  return {
+    mounts: [...files].map(([name, path]) => readOnly(realpathSync(path), `${FOLDER}/${name}`)),
+    command: [
+      ...(loader ? [`${FOLDER}/${loader}`, '--library-path', FOLDER] : []),
+      ...[`${FOLDER}/node`, ...NODE_FLAGS, `${FOLDER}/supervisor.cjs`],
+    ],
+  }
+}
+
+export function readOnly(Source: string, Target: string): MountSettings {
+  return { Type: 'bind', Source, Target, ReadOnly: true }
+}

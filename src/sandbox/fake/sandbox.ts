@@ -1,0 +1,141 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import type { Server, Socket } from 'node:net'
+import { join } from 'node:path'
+import { listen, portOf } from '../channel/listen.js'
+import { killTree } from '../command/process-tree.js'
+import { runCommand } from '../command/run.js'
+import { findShell } from '../command/shell.js'
+import { Stdio } from '../command/stdio.js'
+import { proxyVariables, trustVariables } from '../command/variables.js'
+import { batchesOf } from '../host/pieces.js'
+import type { Changes, ExecOptions, ExecResult, Observations, Sandbox, Wiring } from '../sandbox.js'
+import { mergeBundles } from '../trust/pem.js'
+import { runnerTrust } from '../trust/runner.js'
+import { removeTree } from '../workspace/files.js'
+import { orUndefined } from '../workspace/regular-file.js'
+import { Tracker } from '../workspace/tracker.js'
+import { FakeFiles } from './files.js'
+
+type Variables = Record<string, string>
+
+/** Runs commands on the host, in a folder. It isolates nothing. */
+export class FakeSandbox implements Sandbox {
+  readonly workspace: string
+  readonly home: string
+  readonly #root: string
+  /** Our own files, which are no part of an image. */
+  readonly #aside: string
+  readonly #preparing: boolean
+  readonly #onStop: () => void
+  readonly #files: FakeFiles
+  readonly #tracker: Tracker
+  readonly #stdio: Stdio
+  readonly #proxies = new Map<ExecOptions['party'], Server>()
+  readonly #sockets = new Set<Socket>()
+  readonly #kills: (() => void)[] = []
+  #variables: Variables
+
+  constructor(root: string, preparing: boolean, onStop: () => void) {
+    this.#files = new FakeFiles(root)
+    const { places, rights } = this.#files
+    const { PATH = '', LANG = 'C.UTF-8' } = process.env
+    this.workspace = places.workspace
+    this.home = places.home
+    this.#root = root
+    this.#aside = `${root}-aside`
+    this.#preparing = preparing
+    this.#onStop = onStop
+    this.#tracker = new Tracker({ workspace: this.workspace, store: join(this.#aside, 'baseline'), rights, since: 0 })
+    this.#stdio = new Stdio(this.#aside, PATH)
+    const TMPDIR = join(this.#aside, 'tmp')
+    mkdirSync(TMPDIR, { recursive: true })
+    this.#variables = { PATH, LANG, TMPDIR, HOME: this.home }
+  }
+
+  async connect({ authority, onConnection }: Wiring): Promise<void> {
+    const { roots, extra } = runnerTrust(authority)
+    if (extra) {
+      const [bundleFile, extraFile] = [join(this.#aside, 'bundle.pem'), join(this.#aside, 'extra.pem')]
+      writeFileSync(bundleFile, mergeBundles(roots, extra))
+      writeFileSync(extraFile, extra)
+      this.#variables = { ...this.#variables, ...trustVariables(bundleFile, extraFile) }
+    }
+    for (const party of this.#preparing ? (['prepare'] as const) : (['agent', 'checks'] as const)) {
+      const accept = (socket: Socket): void => {
+        this.#sockets.add(socket.once('close', () => this.#sockets.delete(socket)))
+        onConnection(socket, { party })
+      }
+      this.#proxies.set(party, await listen('127.0.0.1', 0, accept))
+    }
+  }
+
+  async exec(command: string, options: ExecOptions): Promise<ExecResult> {
+    const outcome = await runCommand({
+      ...options,
+      command,
+      process: { cwd: this.workspace, env: this.#env(options) },
+      stdio: this.#stdio,
+      track: (start) => {
+        const { pid } = start()
+        const kill = (): void => void (pid && killTree(pid, () => []))
+        this.#kills.push(kill)
+        return kill
+      },
+    })
+    return { ...outcome, stdout: outcome.stdout.toString(), stderr: outcome.stderr.toString() }
+  }
+
+  async readFile(path: string): Promise<Buffer> {
+    return this.#files.read(this.#files.translate(path))
+  }
+
+  async writeFile(path: string, data: Uint8Array): Promise<void> {
+    this.#files.write(this.#files.translate(path), data)
+  }
+
+  async copyIn(hostPath: string, dest: string): Promise<void> {
+    for (const batch of batchesOf(hostPath, this.#files.translate(dest), this)) this.#files.place(batch)
+  }
+
+  async unpack(): Promise<void> {
+    throw new Error('A fake sandbox has no root to unpack into.')
+  }
+
+  async markBaseline(): Promise<void> {
+    this.#tracker.mark()
+  }
+
+  async changes(): Promise<Changes> {
+    return this.#tracker.changes(this.#files.copiedIn)
+  }
+
+  async shell(env: Variables): Promise<number> {
+    const [shell, ...flags] = findShell()
+    const options = { cwd: this.workspace, env: this.#env({ party: 'checks', env }), stdio: 'inherit' } as const
+    const [code] = await once(spawn(shell, [...flags, '-i'], options), 'exit')
+    return code ?? 1
+  }
+
+  async observe(): Promise<Observations> {
+    return { unreachable: 0, lookedUp: [], outOfMemory: false, remarks: [] }
+  }
+
+  async stop(): Promise<void> {
+    for (const kill of this.#kills.splice(0)) kill()
+    for (const server of this.#proxies.values()) server.close()
+    this.#proxies.clear()
+    for (const socket of this.#sockets) socket.destroy()
+    // A process that is just dying may still write. The run's folder is removed again at the end.
+    for (const folder of this.#preparing ? [this.#aside] : [this.#aside, this.#root])
+      orUndefined(() => removeTree(folder))
+    this.#onStop()
+  }
+
+  #env({ party, env }: ExecOptions): Variables {
+    const proxy = this.#proxies.get(party)
+    if (!proxy) throw new Error('The sandbox was stopped.')
+    return { ...this.#variables, ...proxyVariables(portOf(proxy)), ...env }
+  }
+}

@@ -1,0 +1,19 @@
+import { sweepFolders } from './host/run-folder.js'
+import type { Provider, ProviderOptions, SandboxSpec } from './sandbox.js'
+
+/** For Docker, this fails when no engine answers. */
+export async function openProvider(kind: SandboxSpec['kind'], options: ProviderOptions): Promise<Provider> {
+  if (kind === 'fake') return new (await import('./fake/provider.js')).FakeProvider(options)
+  return (await import('./docker/provider.js')).DockerProvider.open(options)
+}
+
+/** Removes what runs that have died left behind. With no engine, there are only folders to remove. */
+export async function sweep(runId?: string): Promise<void> {
+  const [{ connect }, { sweepContainers }] = await Promise.all([
+    import('./docker/engine.js'),
+    import('./docker/sweep.js'),
+  ])
+  const engine = await connect().catch(() => undefined)
+  if (engine) await sweepContainers(engine, runId)
+  sweepFolders()
+}
