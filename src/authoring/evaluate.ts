@@ -43,6 +43,7 @@ function repeatable<Args extends unknown[]>(register: Register, mode: Mode): Rep
     register({ name, mode, options, site: callerOf(declare) }, body, String(body))
   }
   function each(rows: readonly unknown[]): typeof declare {
+    if (!Array.isArray(rows)) throw new TypeError('.each() takes a list of rows.')
     return function declareEach(name, ...rest) {
       const { options, body } = split(name, rest)
       const site = callerOf(declareEach)
@@ -62,8 +63,10 @@ function repeatable<Args extends unknown[]>(register: Register, mode: Mode): Rep
 function split(name: string, rest: unknown[]): { options: unknown; body: Body } {
   const body = rest.at(-1)
   if (typeof body !== 'function')
-    throw new TypeError(`'${name}' has no body. Write (name, options?, body), the body last.`)
-  return { options: (rest.length > 1 && rest[0]) || {}, body: body as Body }
+    throw new TypeError(
+      `${typeof name === 'string' ? `'${name}' has no body` : 'The name is missing'}. Write (name, options?, body), the body last.`,
+    )
+  return { options: rest.length > 1 ? rest[0] : {}, body: body as Body }
 }
 
 function nameRow(pattern: string, row: unknown, index: number): string {

@@ -29,7 +29,14 @@ export interface SecretOptions {
 /** Names a variable of the host. It is read when an attempt starts, and masked in all output. */
 function fromEnv(name: string, options: SecretOptions = {}): Secret {
   registry.sources.add(String(name))
-  return describe('secret', fromEnv, { source: name, ...options })
+  const described = describe('secret', fromEnv, { ...options, source: name })
+  return Object.defineProperty(described, 'toString', { value: refuseText })
+}
+
+function refuseText(): never {
+  throw new TypeError(
+    "A secret cannot be part of a string. Give it a variable of its own, and use that in commands, as in 'Bearer $KEY'.",
+  )
 }
 
 export const secret = {

@@ -1,24 +1,14 @@
 import { realpathSync } from 'node:fs'
-import { closest } from 'fastest-levenshtein'
+import { join } from 'node:path'
 import { createJiti } from 'jiti/static'
 import * as authoring from '../authoring/index.js'
 import { collect, type Declared } from '../authoring/registry.js'
-import { messageOf, UsageError } from '../failure/failure.js'
+import { UsageError } from '../failure/failure.js'
 import { type Declarations, nameOf } from './declarations.js'
-import { EVAL_SUFFIX, type Project } from './project.js'
-import { formatSite, siteOf } from './site.js'
-
-/** jiti gives `undefined` for a misspelt import, which could quietly drop an option such as `firewall`. */
-const library = new Proxy(
-  { ...authoring, __esModule: true },
-  {
-    get(target, key) {
-      if (key in target || typeof key === 'symbol' || key === 'then' || key === 'default')
-        return Reflect.get(target, key)
-      throw new Error(`'reeval-action' has no export '${key}'. Did you mean '${closest(key, Object.keys(authoring))}'?`)
-    },
-  },
-)
+import { checkImports } from './import-check.js'
+import { explainLoadError } from './load-error.js'
+import { EVAL_FILE, type Project } from './project.js'
+import { pathOf } from './site.js'
 
 /** Runs the user's files, each once. It belongs in a worker thread. */
 export class Loader {
@@ -31,14 +21,12 @@ export class Loader {
   constructor(project: Project, ours: string) {
     this.#project = project
     this.#ours = ours
-    // No cache on disk: its default place, under /tmp, is open to other users of the machine.
-    const options = { virtualModules: { 'reeval-action': library }, fsCache: false, tsconfigPaths: true }
-    this.#jiti = createJiti(`${project.root}/`, options)
+    this.#jiti = jitiFor(project.root)
   }
 
   async declarations(): Promise<Declarations> {
     const { config, evalFiles } = this.#project
-    const exported = config && { file: config, value: ((await this.#import(config)) as { default?: unknown }).default }
+    const exported = config && { file: config, value: configIn(Object(await this.#import(config))) }
     for (const file of evalFiles) await this.#load(file)
     const evals = evalFiles.flatMap((file) =>
       this.#of(file).map(({ levels, source }) => ({ file, levels, judged: /\bjudge\b/.test(source) })),
@@ -67,8 +55,8 @@ export class Loader {
   async #load(file: string): Promise<void> {
     for (const declared of await collect(() => this.#import(file))) {
       // An eval file that another one imports keeps its own evals.
-      const writtenIn = declared.levels[0]?.site.file ?? file
-      this.#of(writtenIn.endsWith(EVAL_SUFFIX) ? writtenIn : file).push(declared)
+      const writtenIn = pathOf(declared.levels[0]?.site.file ?? file)
+      this.#of(EVAL_FILE.test(writtenIn) ? writtenIn : file).push(declared)
     }
   }
 
@@ -76,19 +64,30 @@ export class Loader {
     try {
       return await this.#jiti.import(file)
     } catch (thrown) {
-      throw new UsageError(this.#explain(thrown, file))
+      throw new UsageError(explainLoadError(thrown, file, this.#ours))
     }
   }
+}
 
-  #explain(thrown: unknown, file: string): string {
-    const message = messageOf(thrown)
-    const [, cause, where, line] = /^ParseError: (.*?)\s*\n\s*(.+):(\d+):\d+$/s.exec(message) ?? []
-    if (where) return `${formatSite({ file: where, line: Number(line) })}  Syntax error: ${cause}`
-    const site = formatSite(siteOf(thrown, this.#ours) ?? { file, line: 1 })
-    const missing = /^Cannot find (?:module|package) '[^']*'/.exec(message)?.[0]
-    if (missing) return `${site}  ${missing}. Check its path, or install the project's dependencies first.`
-    return `${site}  ${message}`
+/** It keeps no cache on disk, whose default place, under /tmp, is open to other users of the machine. */
+function jitiFor(root: string): ReturnType<typeof createJiti> {
+  const options = {
+    virtualModules: { 'reeval-action': { ...authoring } },
+    transformOptions: { babel: { plugins: [checkImports] } },
+    fsCache: false,
   }
+  try {
+    return createJiti(`${root}/`, { ...options, tsconfigPaths: join(root, 'evals') })
+  } catch {
+    // A tsconfig.json often extends a package that is not installed. Only its `paths` would have mattered.
+    return createJiti(`${root}/`, options)
+  }
+}
+
+/** jiti makes up a default export where there is none, and a config that was never exported would pass for an empty one. */
+function configIn(exports: object): unknown {
+  if ('default' in exports) return exports.default
+  return 'reeval' in exports ? exports : undefined
 }
 
 /** A copy that can cross threads. What was shared stays shared, and a function becomes a note that it was one. */
@@ -96,9 +95,10 @@ function cloneable(value: unknown, seen: Map<object, unknown>): unknown {
   if (typeof value === 'function') return { reeval: 'function', options: value.name }
   if (typeof value !== 'object' || value === null) return typeof value === 'symbol' ? null : value
   if (value instanceof Promise) return { reeval: 'promise' }
+  // These have no keys of their own, and would pass for empty objects.
+  if ([Map, Set, URL, RegExp, Date, Uint8Array].some((type) => value instanceof type))
+    return { reeval: value.constructor.name }
   if (seen.has(value)) return seen.get(value)
-  // A Map or a Set must stay one, or it would pass for an empty object.
-  if (value instanceof Map || value instanceof Set) return new Set()
   const copy = (Array.isArray(value) ? [] : {}) as Record<string, unknown>
   seen.set(value, copy)
   for (const [key, item] of Object.entries(value)) copy[key] = cloneable(item, seen)

@@ -33,7 +33,7 @@ export async function makePlan(
     )
   }
 
-  const cells = select(evals.flatMap(cellsOf), selection)
+  const cells = select(evals.flatMap(cellsOf), selection, root)
   const attempts = cells.reduce((sum, { runs }) => sum + runs, 0)
   if (attempts > MOST_ATTEMPTS) {
     throw new UsageError(

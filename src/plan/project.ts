@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs'
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { glob } from 'tinyglobby'
 import { UsageError } from '../failure/failure.js'
@@ -11,22 +11,28 @@ export interface Project {
   readonly evalFiles: readonly string[]
 }
 
-export const EVAL_SUFFIX = '.eval.ts'
-const EVALS = `evals/**/*${EVAL_SUFFIX}`
-const CONFIG_NAMES = ['ts', 'mts', 'js', 'mjs'].map((ending) => `reeval.config.${ending}`)
+const ENDINGS = ['ts', 'mts', 'cts', 'js', 'mjs', 'cjs']
+export const EVAL_FILE = new RegExp(`\\.eval\\.(${ENDINGS.join('|')})$`)
+
+/** The config in the working directory. */
+export function findConfig(): string | undefined {
+  return ENDINGS.map((ending) => `reeval.config.${ending}`).find((name) => existsSync(name))
+}
 
 export async function findProject(configOption: string | undefined): Promise<Project> {
-  if (configOption !== undefined && !existsSync(configOption)) {
-    throw new UsageError(`The config ${configOption} does not exist. Give its path from the working directory.`)
+  if (configOption !== undefined && !statSync(configOption, { throwIfNoEntry: false })?.isFile()) {
+    throw new UsageError(
+      `The config ${configOption} is not a file. Give the path of a reeval.config.ts from the working directory.`,
+    )
   }
-  const found = configOption ?? CONFIG_NAMES.find((name) => existsSync(name))
+  const found = configOption ?? findConfig()
   // Modules load under their real paths, and call sites must agree with ours.
   const config = found && realpathSync(found)
   const root = realpathSync(found ? dirname(resolve(found)) : '.')
-  const files = await glob(EVALS, { cwd: root, ignore: ['**/node_modules/**'] })
+  const files = await glob(`evals/**/*.eval.{${ENDINGS}}`, { cwd: root, ignore: ['**/node_modules/**'] })
   if (!files.length) {
     throw new UsageError(
-      `No evals found: nothing in ${root} matches ${EVALS}. Run from the project's folder, or start one with \`reeval init\`.`,
+      `No evals found: nothing in ${root} matches evals/**/*.eval.ts. Run from the project's folder, or start one with \`reeval init\`.`,
     )
   }
   return { root, config, evalFiles: files.sort().map((file) => join(root, file)) }

@@ -1,8 +1,9 @@
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import type { Level } from '../authoring/registry.js'
 import { UsageError } from '../failure/failure.js'
 import { quoted } from './options/check.js'
 import type { Cell } from './plan.js'
-import { formatSite } from './site.js'
+import { formatSite, relativePath } from './site.js'
 
 /** What the call asks for. */
 export interface Selection {
@@ -36,8 +37,8 @@ export function applyOnly<Item extends { levels: readonly Level[] }>(
   return first ? marked : evals
 }
 
-export function select(cells: Cell[], { filters, environments, harnesses, runs }: Selection): Cell[] {
-  let chosen = applyFilters(cells, filters)
+export function select(cells: Cell[], { filters, environments, harnesses, runs }: Selection, root: string): Cell[] {
+  let chosen = applyFilters(cells, filters, root)
   chosen = narrow(chosen, 'environment', environments, (cell) => cell.environment.name)
   chosen = narrow(chosen, 'harness', harnesses, (cell) => cell.harness?.spec.name ?? NO_HARNESS)
   const ids = new Set(chosen.map(({ id }) => id))
@@ -48,10 +49,16 @@ export function select(cells: Cell[], { filters, environments, harnesses, runs }
   }))
 }
 
-function applyFilters(cells: Cell[], filters: readonly string[]): Cell[] {
+/** A shell completes a path from the working directory, which in a monorepo is not the project's folder. */
+function fromRoot(filter: string, root: string): string {
+  const path = existsSync(filter) ? relativePath(root, realpathSync(filter)) : ''
+  return /^evals(\/|$)/.test(path) ? path + (statSync(filter).isDirectory() ? '/' : '') : filter.replace(/^\.\//, '')
+}
+
+function applyFilters(cells: Cell[], filters: readonly string[], root: string): Cell[] {
+  const titles = cells.map((cell) => titleOf(cell).normalize())
   const matching = filters.flatMap((written) => {
-    const filter = written.replace(/^\.\//, '').normalize()
-    const titles = cells.map((cell) => titleOf(cell).normalize())
+    const filter = fromRoot(written, root).normalize()
     // A rerun command gives the whole title, and must not also select 'adds refunds twice'.
     const exact = cells.filter((_, index) => titles[index] === filter)
     const found = exact.length

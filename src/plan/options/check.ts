@@ -36,20 +36,13 @@ export function check<Output>(schema: z.ZodType<Output>, value: unknown, written
 
 /** A call may span many lines. The first that has the option's key is a better place to point at. */
 function lineOf(key: string | undefined, site: Site): Site {
-  if (!key || !/^[\w.-]+$/.test(key)) return site
-  const lines = readFileSync(site.file, 'utf8')
-    .split('\n')
-    .slice(site.line - 1, site.line + LINES_SEARCHED)
-  const pattern = new RegExp(`\\b${key}['"]?\\s*:`)
-  return {
-    ...site,
-    line:
-      site.line +
-      Math.max(
-        0,
-        lines.findIndex((line) => pattern.test(line)),
-      ),
-  }
+  return key && /^[\w.-]+$/.test(key) ? lineWith(site, (line) => new RegExp(`\\b${key}['"]?\\s*:`).test(line)) : site
+}
+
+export function lineWith(site: Site, test: (line: string) => boolean): Site {
+  const lines = readFileSync(site.file, 'utf8').split(/\r\n?|\n/)
+  const offset = lines.slice(site.line - 1, site.line + LINES_SEARCHED).findIndex(test)
+  return { ...site, line: site.line + Math.max(0, offset) }
 }
 
 /** Names the kind of a value and never the value, which may be a secret. */
@@ -58,7 +51,7 @@ export function kindOf(value: unknown): string {
   if (reeval === 'function') return options ? `the function ${options}, which needs to be called` : 'a function'
   if (reeval === 'promise') return 'a promise, which needs to be awaited'
   if (value === undefined || value === null || Number.isNaN(value)) return String(value)
-  return withArticle(reeval ?? (Array.isArray(value) ? 'array' : value instanceof Set ? 'Map or Set' : typeof value))
+  return withArticle(reeval ?? (Array.isArray(value) ? 'array' : typeof value))
 }
 
 function withArticle(kind: string): string {
@@ -73,6 +66,12 @@ export function quoted(words: readonly unknown[]): string {
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type':
+      if (typeof issue.path?.at(-1) === 'number') {
+        const fix = Array.isArray(issue.input)
+          ? 'Spread that list with `...`'
+          : `Each item must be ${withArticle(issue.expected)}`
+        return `has ${kindOf(issue.input)} among its items. ${fix}.`
+      }
       if (issue.input === undefined) return `is missing or undefined. It must be ${withArticle(issue.expected)}.`
       return `must be ${withArticle(issue.expected)}, not ${kindOf(issue.input)}.`
     case 'invalid_value':
@@ -89,6 +88,9 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
+/** The authoring functions add these themselves. */
+const isWritten = (key: string): boolean => key !== 'kind' && key !== 'source'
+
 /** An object that refuses keys which it does not know, and names the nearest that it does. */
 export function options<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   const known = Object.keys(shape)
@@ -98,10 +100,37 @@ export function options<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
       if (issue.keys.includes('reeval')) return `must be a plain object, not ${kindOf(issue.input)}.`
       const [key = ''] = issue.keys
       const nearest = closest(key, known)
-      const fix = distance(key, nearest) <= 3 ? `Did you mean '${nearest}'?` : `The options are ${quoted(known)}.`
+      // Text or a list, spread into an object.
+      if (key === '0') return `takes its options as an object. They are ${quoted(known.filter(isWritten))}.`
+      const fix =
+        distance(key, nearest) <= Math.min(3, key.length / 2)
+          ? `Did you mean '${nearest}'?`
+          : `The options are ${quoted(known.filter(isWritten))}.`
       return `has an unknown option, '${key}'. ${fix}`
     },
   })
+}
+
+/** An object with keys of the user's choosing. A secret or a promise is an object too, and must not pass for one. */
+export function map<Value>(key: z.ZodType<string, string>, value: z.ZodType<Value>): z.ZodType<Record<string, Value>> {
+  const plain = z.unknown().refine((input) => typeof Object(input).reeval !== 'string', {
+    error: ({ input }) => `must be a plain object, not ${kindOf(input)}.`,
+  })
+  return plain.pipe(z.record(key, value))
+}
+
+/** For keys where `undefined`, as a misspelt property gives it, would quietly lift a restriction. */
+export function neverUndefined<Output>(keys: readonly string[], schema: z.ZodType<Output>): z.ZodType<Output> {
+  return z.preprocess((input, context) => {
+    for (const key of keys.filter((key) => key in Object(input) && Object(input)[key] === undefined)) {
+      context.addIssue({
+        code: 'custom',
+        path: [key],
+        message: 'is undefined. Check its spelling, or leave the key out.',
+      })
+    }
+    return input
+  }, schema)
 }
 
 /** A transform that reports a mistake by throwing a UsageError. */

@@ -3,9 +3,9 @@ import { UsageError } from '../../failure/failure.js'
 import type { Declarations } from '../declarations.js'
 import type { JudgeSpec } from '../plan.js'
 import { formatSite } from '../site.js'
-import { check, isDescription, oneOrMany, options, reading } from './check.js'
+import { check, isDescription, map, neverUndefined, oneOrMany, options, reading } from './check.js'
 import { environment } from './environment.js'
-import { egress, firewall } from './firewall.js'
+import { egress, firewall, RESTRICTIONS } from './firewall.js'
 import { harness } from './harness.js'
 import { sandbox } from './sandbox.js'
 import { duration, text, url } from './values.js'
@@ -29,7 +29,7 @@ const levelKeys = {
   firewall,
 }
 
-export const level = options(levelKeys).partial()
+export const level = neverUndefined(RESTRICTIONS, options(levelKeys).partial())
 export type LevelOptions = z.infer<typeof level>
 
 const JUDGES = {
@@ -57,7 +57,7 @@ const runKeys = {
   budget: options({ ...spend, attempts: z.int().positive(), duration })
     .partial()
     .transform(({ duration, ...rest }) => ({ ...rest, duration_ms: duration })),
-  prices: z.record(
+  prices: map(
     text,
     options({ input: price, output: price, cacheRead: price.optional(), cacheWrite: price.optional() }),
   ),
@@ -67,12 +67,15 @@ const runKeys = {
 
 const profile = options({ ...runKeys, tags: z.array(text).min(1), defaults: level }).partial()
 
-const config = options({
-  ...levelKeys,
-  ...runKeys,
-  secrets: options({ unbrokered: z.enum(['warn', 'error']) }).partial(),
-  profiles: z.record(text, profile),
-}).partial()
+const config = neverUndefined(
+  RESTRICTIONS,
+  options({
+    ...levelKeys,
+    ...runKeys,
+    secrets: options({ unbrokered: z.enum(['warn', 'error']) }).partial(),
+    profiles: map(text, profile),
+  }).partial(),
+)
 
 export type ConfigOptions = z.infer<typeof config>
 export type ProfileOptions = z.infer<typeof profile>

@@ -4,8 +4,8 @@ import * as z from 'zod'
 import type { FileSpec } from '../../sandbox/sandbox.js'
 import type { EnvironmentSpec, Step } from '../plan.js'
 import { formatSite } from '../site.js'
-import { byForm, check, currentSite, described, isDescription, options } from './check.js'
-import { type EgressOption, egress, type FirewallOption, firewall } from './firewall.js'
+import { byForm, check, currentSite, described, isDescription, map, neverUndefined, options } from './check.js'
+import { type EgressOption, egress, type FirewallOption, firewall, RESTRICTIONS } from './firewall.js'
 import { mcp } from './mcp.js'
 import { routes } from './routes.js'
 import { hostPath, text } from './values.js'
@@ -41,12 +41,10 @@ const workspace = shorthand('from', options({ from: hostPath('folder'), exclude:
 
 const copied = options({ from: hostPath('file or folder') })
 const inline = z.string().transform((text) => ({ text }))
-const files = z
-  .record(
-    text,
-    byForm<{ text: string } | { from: string }>((input) => (typeof input === 'object' ? copied : inline)),
-  )
-  .transform((map): FileSpec[] => Object.entries(map).map(([dest, source]) => ({ dest, ...source })))
+const files = map(
+  text,
+  byForm<{ text: string } | { from: string }>((input) => (typeof input === 'object' ? copied : inline)),
+).transform((written): FileSpec[] => Object.entries(written).map(([dest, source]) => ({ dest, ...source })))
 
 const skill = hostPath('folder').refine(
   (folder) => existsSync(join(folder, 'SKILL.md')),
@@ -61,20 +59,23 @@ function steps(step: z.ZodType<Omit<Step, 'root'> & { user?: 'root' }>): z.ZodTy
     .default([])
 }
 
-const keys = options({
-  extends: z.lazy(() => named).optional(),
-  workspace: workspace.optional(),
-  files: files.default([]),
-  skills: z.array(skill).default([]),
-  env: variables.default({}),
-  prepare: steps(options(stepKeys)),
-  setup: steps(options({ ...stepKeys, background: z.boolean().optional(), ready: text.optional() })),
-  mcp: mcp.default({}),
-  routes: routes.default([]),
-  trust: z.array(text).default([]),
-  egress: egress.optional(),
-  firewall: firewall.optional(),
-})
+const keys = neverUndefined(
+  RESTRICTIONS,
+  options({
+    extends: z.lazy(() => named).optional(),
+    workspace: workspace.optional(),
+    files: files.default([]),
+    skills: z.array(skill).default([]),
+    env: variables.default({}),
+    prepare: steps(options(stepKeys)),
+    setup: steps(options({ ...stepKeys, background: z.boolean().optional(), ready: text.optional() })),
+    mcp: mcp.default({}),
+    routes: routes.default([]),
+    trust: z.array(text).default([]),
+    egress: egress.optional(),
+    firewall: firewall.optional(),
+  }),
+)
 
 function mergeBy<Item>(key: keyof Item, base: Item[], own: Item[]): Item[] {
   return [...new Map([...base, ...own].map((item) => [item[key], item])).values()]
@@ -105,7 +106,7 @@ const named: z.ZodType<EnvironmentOption> = described(
   'environment',
   'defineEnvironment()',
   z
-    .object({ name: text, options: z.unknown() })
+    .object({ name: z.string("must come first, as in defineEnvironment('shop', { … }).").min(1), options: z.unknown() })
     .transform(({ name, options }) => build(name, check(keys, options, currentSite(), `The environment '${name}'`))),
 )
 

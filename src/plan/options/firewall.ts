@@ -1,11 +1,15 @@
 import * as z from 'zod'
 import { messageOf, UsageError } from '../../failure/failure.js'
 import type { Firewall, PolicySpec, Rule } from '../../policy/spec.js'
-import { byForm, check, currentSite, described, options, reading } from './check.js'
+import { formatSite } from '../site.js'
+import { byForm, check, currentSite, described, lineWith, options, reading } from './check.js'
 import { entries } from './values.js'
 
 export type EgressOption = Pick<PolicySpec, 'mode' | 'allow' | 'shadow'>
 export type FirewallOption = false | { enabled: boolean; firewall: Firewall }
+
+/** The options that hold a restriction, or bring one with them. */
+export const RESTRICTIONS = ['egress', 'firewall', 'environment', 'extends']
 
 const named = z
   .enum(['proxy', 'deny-all', 'allow-all'], {
@@ -22,15 +26,24 @@ export const egress = byForm((input) => (typeof input === 'object' && !Array.isA
 const verdict = z.enum(['allow', 'audit', 'deny'])
 
 /** What an export carries that has no bearing on a verdict. */
-const bookkeeping = Object.fromEntries(
-  ['$schema', 'id', 'policy_id', 'workspace_id', 'description', 'notes', 'is_default', 'created_at', 'updated_at'].map(
-    (key) => [key, z.unknown().optional()],
-  ),
-)
+const BOOKKEEPING = [
+  '$schema',
+  'id',
+  'policy_id',
+  'workspace_id',
+  'description',
+  'notes',
+  'is_default',
+  'created_at',
+  'updated_at',
+]
 
 const lists = options({ deny: entries.nullish(), allow: entries.nullish() })
 
 function parseLists(json: string): unknown {
+  // JSON.parse would keep only the last.
+  const [, twice] = /"(deny|allow)"\s*:.*"\1"\s*:/s.exec(json) ?? []
+  if (twice) throw new UsageError(`has two "${twice}" lists. Join them.`)
   try {
     return json.trim() ? JSON.parse(json) : undefined
   } catch (thrown) {
@@ -38,14 +51,24 @@ function parseLists(json: string): unknown {
   }
 }
 
-const rule = options({
-  ...bookkeeping,
+/** An export has every column, also those of features that the policy does not use. A blank one says nothing. */
+function exported<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.infer<z.ZodObject<Shape>>> {
+  const says = ([key, value]: [string, unknown]): boolean =>
+    key in shape || !(BOOKKEEPING.includes(key) || value === null || value === '')
+  const isObject = (input: unknown): input is object => Object(input) === input && !Array.isArray(input)
+  return z.preprocess(
+    (input) => (isObject(input) ? Object.fromEntries(Object.entries(input).filter(says)) : input),
+    options(shape),
+  ) as z.ZodType<z.infer<z.ZodObject<Shape>>>
+}
+
+const rule = exported({
   label: z.string().nullish(),
   stage: z.enum(['egress', 'inbound', 'mcp']),
   verdict,
   priority: z.number().nullish(),
   enabled: z.boolean().default(true),
-  egress: lists.optional(),
+  egress: lists.nullish(),
   egress_json: z.string().transform(reading(parseLists)).pipe(lists.optional()).nullish(),
   tool_name_glob: z.string().trim().nullish(),
 })
@@ -69,6 +92,8 @@ function ruleOf(written: z.infer<typeof rule>, label: string): Rule {
   return { stage, verdict, label, scope: list[scope], except: list[except] ?? [] }
 }
 
+const ITSELF = 'The rule'
+
 /** A mistake in a rule is reported under the rule's label. */
 function checkRule(written: unknown, index: number): { rule: Rule; priority: number; enabled: boolean } {
   const label = String(Object(written).label || `rule ${index + 1}`)
@@ -76,10 +101,14 @@ function checkRule(written: unknown, index: number): { rule: Rule; priority: num
     reading((parsed) => ({ rule: ruleOf(parsed, label), priority: parsed.priority ?? 0, enabled: parsed.enabled })),
   )
   try {
-    return check(schema, written, currentSite(), 'it')
+    return check(schema, written, currentSite(), ITSELF)
   } catch (thrown) {
     if (!(thrown instanceof UsageError)) throw thrown
-    throw new UsageError(thrown.message.replace(/^.*? {2}/gm, (site) => `${site}In the firewall rule '${label}', `))
+    // Every rule has the same keys, so only the label tells where this one is.
+    const place = formatSite(lineWith(currentSite(), (line) => line.includes(label)))
+    const [, problem = ''] = /^.*?:\d+ {2}(.*)/.exec(thrown.message) ?? []
+    const whole = problem.startsWith(ITSELF) ? problem.slice(ITSELF.length) : `: ${problem}`
+    throw new UsageError(`${place}  The firewall rule '${label}'${whole}`)
   }
 }
 
@@ -96,17 +125,16 @@ const BLOCK_SSRF_EGRESS: Rule[] = (['inbound', 'mcp'] as const).flatMap((stage) 
   })),
 )
 
-const policy = options({
-  ...bookkeeping,
+const policy = exported({
   name: z.string().default('firewall'),
   enabled: z.boolean().default(true),
   shadow_mode: z.boolean().default(false),
   default_verdict: verdict.default('allow'),
-  rules: z.array(z.unknown()).default([]),
+  rules: z.array(z.unknown()).nullable().default([]),
   presets: z.array(z.enum(['block_ssrf_egress'])).default([]),
   autonomy: z.enum(['tight']).optional(),
 }).transform((written): FirewallOption => {
-  const own = written.rules.map(checkRule).filter(({ enabled }) => enabled)
+  const own = (written.rules ?? []).map(checkRule).filter(({ enabled }) => enabled)
   const rules = own.sort((a, b) => a.priority - b.priority).map(({ rule }) => rule)
   // After the user's own rules, so that one of those can make an exception.
   if (written.presets.length || written.autonomy) rules.push(...BLOCK_SSRF_EGRESS)

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { UsageError } from '../../failure/failure.js'
 import type { McpSpec } from '../plan.js'
-import { byForm, options, reading } from './check.js'
+import { byForm, map, options, reading } from './check.js'
 import { entryOfUrl, text, url } from './values.js'
 import { brokeredTo, nameVariable, variable, variables } from './variables.js'
 
@@ -9,7 +9,7 @@ const prefixed = z.tuple([z.string(), variable])
 const bare = variable.transform((value): z.infer<typeof prefixed> => ['', value])
 const header = byForm((input) => (Array.isArray(input) ? prefixed : bare))
 
-const remote = options({ url, headers: z.record(z.string(), header).default({}) }).transform(
+const remote = options({ url, headers: map(z.string(), header).default({}) }).transform(
   reading(({ url, headers }): McpSpec => {
     const planned = Object.entries(headers).map(([name, [prefix, written]]) => {
       const value = nameVariable(name, written)
@@ -25,7 +25,7 @@ const remote = options({ url, headers: z.record(z.string(), header).default({}) 
 
 const local = options({ command: text, env: variables.default({}) })
 
-export const mcp = z.record(
+export const mcp = map(
   z.string().regex(/^[\w-]+$/, "is not a server's name. Use letters, digits, '_' and '-'."),
   byForm<McpSpec>((input) => ('command' in Object(input) ? local : remote)),
 )

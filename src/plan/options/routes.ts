@@ -5,7 +5,7 @@ import { UsageError } from '../../failure/failure.js'
 import { parseDestination } from '../../policy/destination.js'
 import { parseEntry } from '../../policy/entry.js'
 import type { Route } from '../../policy/spec.js'
-import { byForm, options, reading } from './check.js'
+import { byForm, map, options, reading } from './check.js'
 import { hostPath, readEntry, text } from './values.js'
 
 const target = text.transform(
@@ -38,9 +38,7 @@ function readName(written: string): string {
   throw new UsageError(`has '${written}' as a name. Make one up, as in { 'db.test:5432': '127.0.0.1:5432' }.`)
 }
 
-export const routes: z.ZodType<Route[]> = z
-  .record(
-    z.string(),
-    byForm<Omit<Route, 'from'>>((input) => (typeof input === 'string' ? short : long)),
-  )
-  .transform(reading((map) => Object.entries(map).map(([from, route]) => ({ from: readName(from), ...route }))))
+export const routes: z.ZodType<Route[]> = map(
+  z.string(),
+  byForm<Omit<Route, 'from'>>((input) => (typeof input === 'string' ? short : long)),
+).transform(reading((written) => Object.entries(written).map(([from, route]) => ({ from: readName(from), ...route }))))

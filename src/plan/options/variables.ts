@@ -4,7 +4,7 @@ import { looksSecret } from '../../secrets/names.js'
 import { parseScope } from '../../secrets/scope.js'
 import type { SecretSpec } from '../../secrets/spec.js'
 import type { Variables } from '../plan.js'
-import { byForm, described, isDescription, options, reading } from './check.js'
+import { byForm, described, isDescription, map, options, reading } from './check.js'
 import { entries, text } from './values.js'
 
 const scope = text.transform(
@@ -22,7 +22,7 @@ export const secret: z.ZodType<Unnamed> = described(
   'secret',
   'secret.fromEnv()',
   options({
-    source: z.string().regex(/^[A-Za-z_]\w*$/, "must be a host variable's name, such as 'API_KEY', and not its value."),
+    source: z.unknown(),
     hosts: entries.refine((hosts) => hosts.length, 'is empty. Name the hosts that may get the real value.').optional(),
     in: z.array(z.enum(['headers', 'query', 'body'])).optional(),
     headers: z.array(text.trim().toLowerCase()).min(1).optional(),
@@ -34,7 +34,10 @@ export const secret: z.ZodType<Unnamed> = described(
       .optional(),
     exchange: options({ endpoint: scope, fields: z.array(text).min(1) }).optional(),
   }).transform(
-    reading((written): Unnamed => {
+    reading(({ source, ...written }): Unnamed => {
+      if (typeof source !== 'string' || !/^[A-Za-z_]\w*$/.test(source)) {
+        throw new UsageError("takes the name of a host variable, such as 'API_KEY', and not its value.")
+      }
       const needy = NEEDS_HOSTS.find((key) => written[key] !== undefined)
       // `hosts: secret.hosts.misspelt` must not hand the sandbox the real value.
       if (!written.hosts && (needy || 'hosts' in written)) {
@@ -42,7 +45,7 @@ export const secret: z.ZodType<Unnamed> = described(
         throw new UsageError(`${cause}. Add hosts: ['api.example.com'].`)
       }
       const places = [...new Set(['headers' as const, ...(written.in ?? [])])]
-      return { ...written, hosts: written.hosts ?? [], in: places, to: written.to ?? 'all' }
+      return { ...written, source, hosts: written.hosts ?? [], in: places, to: written.to ?? 'all' }
     }),
   ),
 )
@@ -70,11 +73,11 @@ export function nameVariable(name: string, value: z.infer<typeof variable>): str
 
 const variableName = z.string().regex(/^[A-Za-z_][\w.-]*$/, "is not a variable's name. Use letters, digits and '_'.")
 
-export const variables: z.ZodType<Variables> = z
-  .record(variableName, variable)
-  .transform(
-    reading((map) => Object.fromEntries(Object.entries(map).map(([name, value]) => [name, nameVariable(name, value)]))),
-  )
+export const variables: z.ZodType<Variables> = map(variableName, variable).transform(
+  reading((written) =>
+    Object.fromEntries(Object.entries(written).map(([name, value]) => [name, nameVariable(name, value)])),
+  ),
+)
 
 /** For a holder with hosts of its own: a secret that names none is brokered to those. */
 export function brokeredTo<Value extends string | SecretSpec>(hosts: string[], value: Value): Value {
