@@ -2,6 +2,7 @@ import type { Duplex } from 'node:stream'
 import type { Keyring } from '../secrets/keyring.js'
 import type { Party } from '../secrets/spec.js'
 import type { Authority } from './authority.js'
+import type { Inspector } from './inspector.js'
 import type { Judge, Passage } from './judge.js'
 import type { Entry, Ledger } from './ledger.js'
 import type { Limits } from './limits.js'
@@ -22,6 +23,8 @@ export interface GateContext {
   readonly requests: Quota
   readonly heldBytes: Quota
   readonly distrusted: Set<string>
+  /** Set as the gate opens. */
+  inspector?: Inspector
   authority(): Promise<Authority>
   isChecking(): boolean
 }

@@ -46,6 +46,7 @@ export function openGate(terms: Terms, shared: Shared, onClose: () => void): Gat
     authority: shared.authority,
     isChecking: () => checks.size > 0,
   }
+  gate.inspector = terms.inspector?.(gate)
   const connections = new Quota(limits.connections, 'open connections')
   /** Each open socket, with the opening of its tunnel if it has one. */
   const sockets = new Map<Duplex, Promise<void> | undefined>()
@@ -83,7 +84,10 @@ export function openGate(terms: Terms, shared: Shared, onClose: () => void): Gat
   }
 
   return {
-    decrypts: terms.secrets.length > 0 || terms.policy.spec.routes.some(({ ca }) => ca !== undefined),
+    decrypts:
+      terms.secrets.length > 0 ||
+      gate.inspector?.decrypts ||
+      terms.policy.spec.routes.some(({ ca }) => ca !== undefined),
     accept,
     checking() {
       const check: Disposable = { [Symbol.dispose]: () => void checks.delete(check) }

@@ -28,6 +28,7 @@ export class Hold {
   #chunks: Buffer[] = []
   #length = 0
   #loose = 0
+  #isClosed = false
 
   constructor(quota: Quota) {
     this.#quota = quota
@@ -38,6 +39,7 @@ export class Hold {
   }
 
   add(chunk: Buffer): void {
+    if (this.#isClosed) throw new Error('the request has ended')
     this.#quota.take(chunk.length)
     this.#length += chunk.length
     this.#chunks.push(chunk)
@@ -54,6 +56,12 @@ export class Hold {
     this.#chunks = [whole]
     this.#loose = 0
     return whole
+  }
+
+  /** What came after this would never be given back. */
+  close(): void {
+    this.#isClosed = true
+    this.clear()
   }
 
   clear(): void {

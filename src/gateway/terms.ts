@@ -2,6 +2,8 @@ import type { Duplex } from 'node:stream'
 import type { Policy } from '../policy/policy.js'
 import type { EventRecord } from '../records/schema.js'
 import type { BrokeredSecret, Party } from '../secrets/spec.js'
+import type { GateContext } from './context.js'
+import type { Inspector } from './inspector.js'
 
 /** One for each run. It holds what attempts may share: the certificate authority and upstream connections. */
 export interface Gateway {
@@ -19,6 +21,8 @@ export interface Terms {
   onEvent(event: GatewayEvent, party: Party): void
   /** Called with each token that an `exchange` yields, before anything can print it. Give it to the run's masker. */
   onSecret?(value: string): void
+  /** Called once, as the gate opens. */
+  inspector?(gate: GateContext): Inspector
 }
 
 export type GatewayEvent = Omit<EventRecord, 'attempt' | 'phase'>

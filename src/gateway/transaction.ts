@@ -5,11 +5,13 @@ import { Scrubber } from '../secrets/scrubber.js'
 import type { Connection, GateContext } from './context.js'
 import { lengthOf } from './fields.js'
 import { answerFor } from './inbound/socket.js'
+import type { Inspection } from './inspector.js'
 import type { Entry } from './ledger.js'
 import type { Call, Field, Flow, Head, Receiver } from './message.js'
 import { Hold } from './quota.js'
 import { causeOf, type Refusal } from './refusal.js'
 import { type Address, addressOf } from './request/address.js'
+import { admitShape } from './request/admission.js'
 import { Preparation } from './request/preparation.js'
 import { type Delivery, deliver, type Outlet } from './response/delivery.js'
 import { hasNoBody, scrubFields, scrubHead, treatmentOf } from './response/treatment.js'
@@ -21,7 +23,8 @@ const INFORMATIONAL_HEADS = 16
 export class Transaction implements Receiver, Outlet {
   readonly entry: Entry
   readonly #gate: GateContext
-  readonly #call: Call
+  #call: Call
+  #inspection: Inspection | undefined
   #state: 'waiting' | 'answering' | 'answered' | 'closed' = 'waiting'
   #sent: { address: Address; keys: Set<Key>; scrubber: Scrubber | undefined; unsentBytes: number } | undefined
   #flow: Flow | undefined
@@ -42,10 +45,15 @@ export class Transaction implements Receiver, Outlet {
   }
 
   async #send(connection: Connection): Promise<void> {
-    const [gate, call, entry] = [this.#gate, this.#call, this.entry]
+    const [gate, entry] = [this.#gate, this.entry]
     gate.requests.take()
     this.#claims.add('client').add('dial')
-    const address = await addressOf(gate, connection, call, entry)
+    const address = await addressOf(gate, connection, this.#call, entry)
+    admitShape(this.#call, address)
+    if (this.#state !== 'waiting') return this.#unclaim('dial')
+    const inspecting = gate.inspector?.inspect(this.#call, address, entry, this.#newHold())
+    if (inspecting && !this.#follow(await inspecting)) return this.#unclaim('dial')
+    const call = this.#call
     const preparation = new Preparation(gate, call, address, entry)
     const whole = preparation.needsWholeBody ? await preparation.read(this.#newHold()) : undefined
     const send = await gate.transports.for(address.way, {
@@ -61,6 +69,25 @@ export class Transaction implements Receiver, Outlet {
     const scrubber = address.passage.isGuarded ? new Scrubber(gate.keyring, entry.party, keys) : undefined
     this.#sent = { address, keys, scrubber, unsentBytes: Buffer.isBuffer(request.body) ? request.body.length : 0 }
     this.#flow = send(request, this)
+  }
+
+  /** Whether the request is still to be sent. */
+  #follow(inspection: Inspection): boolean {
+    if (this.#state !== 'waiting') {
+      inspection.close?.()
+      return false
+    }
+    this.#inspection = inspection
+    if (inspection.answer) this.#answer(inspection.answer)
+    else this.#call = inspection.call
+    return !inspection.answer
+  }
+
+  /** In place of the upstream. */
+  #answer({ head, body }: { head: Head; body: Buffer }): void {
+    this.#stop()
+    this.start(head)
+    this.end(body, [])
   }
 
   onSent(): void {
@@ -88,7 +115,8 @@ export class Transaction implements Receiver, Outlet {
       const exchanged = [...keys].find((key) => mayExchange(key, address.path))
       const hold = this.#newHold()
       this.#expected = hasNoBody(call, head) || socket ? undefined : lengthOf(head.fields)
-      this.#delivery = deliver(treatmentOf(head, { gate, call, scrubber, exchanged, hold }), this, flow, hold)
+      const treatment = treatmentOf(head, { gate, call, scrubber, exchanged, hold })
+      this.#delivery = deliver(this.#inspection?.treat?.(treatment) ?? treatment, this, flow, hold)
       if (socket && call.webSocket) this.#forwardFrames(call.webSocket, socket)
     })
   }
@@ -112,11 +140,8 @@ export class Transaction implements Receiver, Outlet {
     const { reply } = this.#call
     if (this.#state === 'waiting') {
       this.entry.turnAway(error)
-      this.#stop()
       try {
-        const { head, body } = answerFor(error, this.#gate.keyring)
-        this.start(head)
-        this.end(body, [])
+        this.#answer(answerFor(error, this.#gate.keyring))
         return
       } catch {
         // The client has gone, or a head that Node rejected has left the response unusable.
@@ -172,6 +197,7 @@ export class Transaction implements Receiver, Outlet {
   #newHold(): Hold {
     const hold = new Hold(this.#gate.heldBytes)
     this.#holds.push(hold)
+    if (this.#state === 'closed') hold.close()
     return hold
   }
 
@@ -189,7 +215,8 @@ export class Transaction implements Receiver, Outlet {
     if (this.#state !== 'answered' && this.entry.status !== 101) this.entry.fail(cause)
     this.#state = 'closed'
     this.#stop()
-    for (const hold of this.#holds) hold.clear()
+    for (const hold of this.#holds) hold.close()
+    this.#inspection?.close?.()
     this.#unclaim('client')
     this.#gate.ledger.close(this.entry)
   }

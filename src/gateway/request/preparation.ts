@@ -10,9 +10,10 @@ import type { Hold } from '../quota.js'
 import { Refusal } from '../refusal.js'
 import { isEnveloped } from '../response/envelopes.js'
 import type { Address } from './address.js'
-import { admitKey, admitShape } from './admission.js'
+import { admitKey } from './admission.js'
 import { admitHarnessRequest } from './harness-only.js'
 import { askForReadable } from './readable.js'
+import { readWhole } from './whole-body.js'
 
 /**
  * Turns the sandbox's request into the upstream's. Whatever has to read or rewrite a body takes it from `read` and
@@ -26,7 +27,6 @@ export class Preparation {
   readonly #entry: Entry
 
   constructor(gate: GateContext, call: Call, address: Address, entry: Entry) {
-    admitShape(call, address)
     this.#gate = gate
     this.#call = call
     this.#address = address
@@ -43,17 +43,10 @@ export class Preparation {
     )
   }
 
-  async read(hold: Hold): Promise<Buffer> {
-    const { body, fields, reply } = this.#call
+  read(hold: Hold): Promise<Buffer> {
     const limit = this.#gate.limits.swappedBodyBytes
     const tooLong = (): Refusal => new Refusal(`a body that a secret may be swapped into is limited to ${limit} bytes`)
-    if ((lengthOf(fields) ?? 0) > limit) throw tooLong()
-    if (fieldValue(fields, 'expect') !== undefined) reply.inform({ status: 100, reason: 'Continue', fields: [] })
-    for await (const chunk of body?.iterator({ destroyOnReturn: false }) ?? []) {
-      if (hold.length + chunk.length > limit) throw tooLong()
-      hold.add(chunk)
-    }
-    return hold.read()
+    return readWhole(this.#call, hold, limit, tooLong)
   }
 
   /** Throws a Refusal. Call it just before sending: a check may have ended while we waited. */

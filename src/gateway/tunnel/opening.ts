@@ -51,7 +51,7 @@ class Opening {
     try {
       const passage = await this.#judge()
       if (passage.obstacle && !this.#isOpen) throw passage.obstacle
-      if (passage.way && !passage.isDecrypted && passage.destination.port !== 80)
+      if (passage.way && !this.#mustRead(passage) && passage.destination.port !== 80)
         await this.#splice(passage, passage.way)
       else await this.#readFirst(passage)
     } catch (cause) {
@@ -72,20 +72,24 @@ class Opening {
     return passage
   }
 
+  #mustRead({ destination, isDecrypted }: Passage): boolean {
+    return isDecrypted || this.#gate.inspector?.reads(destination) === true
+  }
+
   /** Where the client speaks first, what it says decides. */
   async #readFirst(passage: Passage): Promise<void> {
-    const { destination, obstacle, way, isDecrypted, isGuarded } = passage
+    const { destination, obstacle, way, isGuarded } = passage
     const { limits, terms } = this.#gate
     this.#confirm()
     const first = await peek(this.#request.socket, obstacle ? REFUSED_WAIT_MS : limits.headerMs)
     const isTls = first[0] === TLS_HANDSHAKE
-    if (isTls && isDecrypted) return this.#intercept(passage)
+    if (isTls && this.#mustRead(passage)) return this.#intercept(passage)
     if (MAY_BE_HTTP1.test(first.toString('latin1', 0, 32))) return this.#servePlain(passage)
     if (!way) throw obstacle
     if (first.length === 0) {
       this.#gate.ledger.close(this.#entry)
       this.#request.socket.destroy()
-    } else if (isGuarded || isDecrypted || (terms.policy.restricted && !isTls)) {
+    } else if (isGuarded || this.#mustRead(passage) || (terms.policy.restricted && !isTls)) {
       throw new Refusal(`${formatDestination(destination)} takes only HTTP and HTTPS, which the gateway must read`)
     } else await this.#splice(passage, way)
   }
