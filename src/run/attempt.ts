@@ -21,7 +21,7 @@ const BACKOFF_MS = [1000, 5000]
 const OUT_OF_MEMORY =
   "The sandbox passed its memory limit. If that was not the agent's doing, raise `memory` in docker()."
 const LEFT_RUNNING =
-  'The body left a timer or a socket open. It was stopped after a short wait, so what it did later was not checked.'
+  'The body left a socket open. It was stopped after a short wait, so what it did later was not checked.'
 
 /** What all the attempts of a run share. */
 export interface Stage {
@@ -118,10 +118,11 @@ class Try {
       journal.transcript.add({ type: 'log', text })
       log.line(text.replace(/^/gm, `[${journal.label}] `))
     })
-    const { failure, busy } = await threads.use((thread) =>
+    const file = join(project.root, cell.file)
+    const { failure, busy } = await threads.use([file], (thread) =>
       thread.run({
         project,
-        file: join(project.root, cell.file),
+        file,
         name: cell.name,
         hidden: vault.sources,
         timeoutMs: cell.timeoutMs,

@@ -2,9 +2,7 @@ import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import { messageOf } from '../failure/failure.js'
 import type { Project } from '../plan/project.js'
-import type { BodyFailure, Calls, FromThread, ToThread } from './thread/messages.js'
-
-const LOAD_TIMEOUT_MS = 120_000
+import { type BodyFailure, type Calls, type FromThread, LOAD_TIMEOUT_MS, type ToThread } from './thread/messages.js'
 
 /** The runner's own credentials, and inputs that hold secrets. */
 const RUNNER_VARIABLE = /^(INPUT_|ACTIONS_|STATE_)/
@@ -13,7 +11,6 @@ type Declared = Extract<FromThread, { type: 'declared' }>
 type Ended = Extract<FromThread, { type: 'ended' }>
 
 export interface BodyRequest extends Omit<Extract<ToThread, { type: 'run' }>, 'type'> {
-  readonly timeoutMs: number
   readonly calls: Calls
   /** Each ends the body at once. */
   readonly signals: readonly AbortSignal[]
@@ -55,13 +52,7 @@ export class EvalThread {
     )
   }
 
-  async run({
-    timeoutMs,
-    calls,
-    signals,
-    onOutput,
-    ...request
-  }: BodyRequest): Promise<{ failure?: BodyFailure; busy: boolean }> {
+  async run({ calls, signals, onOutput, ...request }: BodyRequest): Promise<{ failure?: BodyFailure; busy: boolean }> {
     const abort = (): void => this.stop('was stopped')
     for (const signal of signals) signal.addEventListener('abort', abort)
     if (signals.some(({ aborted }) => aborted)) abort()
@@ -71,7 +62,7 @@ export class EvalThread {
       busy: true,
     })
     const ended = await this.#exchange<Ended>({ type: 'run', ...request }, stopped, (message) => {
-      if (message.type === 'began') this.#limit(timeoutMs, 'Raise its `timeout`, or look for what hung')
+      if (message.type === 'began') this.#limit(request.timeoutMs, 'Raise its `timeout`, or look for what hung')
       if (message.type === 'output') onOutput(message.text)
       if (message.type === 'call') void this.#answer(message, calls)
       return message.type === 'ended' ? message : undefined
@@ -119,35 +110,5 @@ export class EvalThread {
       (thrown: unknown) => ({ error: messageOf(thrown) }),
     )
     this.#worker.postMessage({ type: 'answer', id, ...outcome } satisfies ToThread)
-  }
-}
-
-/** Threads are slow to start, so one that ended cleanly serves the next attempt. */
-export class ThreadPool implements Disposable {
-  readonly #dist: string
-  readonly #idle: EvalThread[] = []
-
-  constructor(dist: string) {
-    this.#dist = dist
-  }
-
-  /** Starts threads ahead of their use, until this many are idle. */
-  warm(count: number): void {
-    while (this.#idle.length < count) this.#idle.push(new EvalThread(this.#dist))
-  }
-
-  async use<Result>(work: (thread: EvalThread) => Promise<Result>): Promise<Result> {
-    let thread = this.#idle.shift()
-    while (thread && !thread.usable) thread = this.#idle.shift()
-    thread ??= new EvalThread(this.#dist)
-    try {
-      return await work(thread)
-    } finally {
-      this.#idle.unshift(thread)
-    }
-  }
-
-  [Symbol.dispose](): void {
-    for (const thread of this.#idle.splice(0)) thread.stop()
   }
 }

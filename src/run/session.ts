@@ -5,7 +5,7 @@ import type { Policies } from '../plan/policies.js'
 import { findProject, type Project } from '../plan/project.js'
 import type { Selection } from '../plan/selection.js'
 import type { Caller } from './caller.js'
-import { ThreadPool } from './eval-thread.js'
+import { ThreadPool } from './thread-pool.js'
 import { refuseKnownValues } from './vault.js'
 
 /** A project that is loaded and planned. */
@@ -27,7 +27,7 @@ export async function openSession(caller: Caller, config: string | undefined, se
     let output = ''
     // The planner's modules load while the thread reads the user's files.
     const [{ sources, declarations, error }, { makePlan }, { outlineOf }, { Policies }] = await Promise.all([
-      threads.use((thread) => thread.declare(project, (text) => (output += text))),
+      threads.use(project.evalFiles, (thread) => thread.declare(project, (text) => (output += text))),
       import('../plan/planner.js'),
       import('../plan/outline.js'),
       import('../plan/policies.js'),

@@ -3,9 +3,17 @@ import type { Declared } from '../../authoring/registry.js'
 import type { Handle } from './handle.js'
 
 /** How long a body's leftover timers and sockets get to end, or to throw. */
-export const GRACE_MS = 3000
+const GRACE_MS = 3000
+
+const UNFINISHED =
+  `A timer, process or file operation was still pending ${GRACE_MS / 1000} s after the body had returned, so a check may not ` +
+  'have run. Add the missing `await`, or clear or unref() it.'
+
+/** Connections to a mock that the file started outlast the body through no fault of its own. */
+const SOCKET = /^(TCP|TLS|UDP|Pipe)/
 
 const activity = (): number => process.getActiveResourcesInfo().length
+const work = (): number => process.getActiveResourcesInfo().filter((kind) => !SOCKET.test(kind)).length
 
 /**
  * Runs a body and all that it left unawaited, so that a forgotten `await` cannot hide a failing check.
@@ -16,8 +24,8 @@ export async function runBody(
   handle: Handle,
   stray: Promise<never>,
 ): Promise<{ thrown?: { value: unknown }; busy: boolean }> {
-  const baseline = activity()
-  const busy = (): boolean => !handle.idle || activity() > baseline
+  const before = { activity: activity(), work: work() }
+  const busy = (): boolean => !handle.idle || activity() > before.activity
 
   const settle = async (): Promise<void> => {
     await body(handle.context)
@@ -25,7 +33,10 @@ export async function runBody(
       if (!handle.idle) await handle.drained().then(() => (deadline = Date.now() + GRACE_MS))
       // Node reports a rejection as unhandled only once the current turn is over.
       await nextTurn()
-      if (!busy() || (handle.idle && Date.now() > deadline)) return
+      if (!busy()) return
+      if (!handle.idle || Date.now() <= deadline) continue
+      if (work() > before.work) throw new Error(UNFINISHED)
+      return
     }
   }
 

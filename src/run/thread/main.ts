@@ -2,16 +2,21 @@
 import { inspect } from 'node:util'
 import { type MessagePort, parentPort } from 'node:worker_threads'
 import { registry } from '../../authoring/registry.js'
-import { messageOf } from '../../failure/failure.js'
+import { UsageError } from '../../failure/failure.js'
+import { explainLoadError } from '../../plan/load-error.js'
 import { Loader } from '../../plan/loader.js'
 import type { Project } from '../../plan/project.js'
 import { siteOf } from '../../plan/site.js'
+import { limitBlockingCalls } from './blocking.js'
 import { runBody } from './body.js'
 import { Handle } from './handle.js'
-import type { BodyFailure, FromThread, ToThread } from './messages.js'
+import { type BodyFailure, type FromThread, LOAD_TIMEOUT_MS, type ToThread } from './messages.js'
 
 /** Of one body's console output, in characters. */
 const OUTPUT_LIMIT = 1024 * 1024
+
+/** So that the host's timer comes first, and the attempt ends with its message. */
+const BLOCKING_SLACK_MS = 1000
 
 const port = parentPort as MessagePort
 const post = (message: FromThread): void => port.postMessage(message)
@@ -20,7 +25,7 @@ class EvalWorker {
   readonly #dist: string
   #loader: Loader | undefined
   #handle: Handle | undefined
-  #hidden: NodeJS.ProcessEnv = {}
+  #deadline = 0
   #outputLeft = OUTPUT_LIMIT
   #onStray: (thrown: unknown) => void = () => {}
 
@@ -28,6 +33,7 @@ class EvalWorker {
     this.#dist = dist
     for (const event of ['unhandledRejection', 'uncaughtException'])
       process.on(event, (thrown) => this.#onStray(thrown))
+    limitBlockingCalls(() => this.#deadline + BLOCKING_SLACK_MS - Date.now())
     // As messages, output keeps its order with the calls and the end of the attempt.
     for (const stream of [process.stdout, process.stderr]) {
       stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
@@ -39,6 +45,7 @@ class EvalWorker {
   }
 
   receive(message: ToThread): void {
+    if (message.type !== 'answer') this.#deadline = Date.now() + LOAD_TIMEOUT_MS
     if (message.type === 'answer') this.#handle?.answer(message)
     else if (message.type === 'declare') void this.#declare(message.project)
     else void this.#run(message)
@@ -47,22 +54,24 @@ class EvalWorker {
   async #declare(project: Project): Promise<void> {
     const outcome = await Promise.race([this.#loaderFor(project).declarations(), this.#nextStray()]).then(
       (declarations) => ({ declarations }),
-      (thrown: unknown) => ({ error: messageOf(thrown) }),
+      (thrown: unknown) => ({
+        error:
+          thrown instanceof UsageError
+            ? thrown.message
+            : explainLoadError(thrown, project.evalFiles[0] ?? '', this.#dist),
+      }),
     )
     post({ type: 'declared', sources: [...registry.sources], ...outcome })
   }
 
-  async #run({ project, file, name, hidden }: Extract<ToThread, { type: 'run' }>): Promise<void> {
+  async #run({ project, file, name, hidden, timeoutMs }: Extract<ToThread, { type: 'run' }>): Promise<void> {
     const stray = this.#nextStray()
     try {
       // A file must load as it did for the plan, with the same variables. Its output was shown then.
-      Object.assign(process.env, this.#hidden)
       this.#outputLeft = 0
       const body = await Promise.race([this.#loaderFor(project).body(file, name), stray])
-      for (const variable of hidden.filter((variable) => variable in process.env)) {
-        this.#hidden[variable] = process.env[variable]
-        delete process.env[variable]
-      }
+      for (const variable of hidden) delete process.env[variable]
+      this.#deadline = Date.now() + timeoutMs
       this.#outputLeft = OUTPUT_LIMIT
       this.#handle = new Handle(post)
       post({ type: 'began' })
@@ -91,7 +100,7 @@ class EvalWorker {
   }
 
   #output(text: string): void {
-    if (this.#outputLeft <= 0) return
+    if (this.#outputLeft <= 0 || !text) return
     this.#outputLeft -= text.length
     // A write is never cut, since half of a secret could not be masked.
     post({ type: 'output', text: this.#outputLeft > 0 ? text : '\n[Further output is left out.]\n' })

@@ -3,6 +3,8 @@ import type { Site } from '../../authoring/description.js'
 import type { Declarations } from '../../plan/declarations.js'
 import type { Project } from '../../plan/project.js'
 
+export const LOAD_TIMEOUT_MS = 120_000
+
 /** The host's side of `c`. Its arguments come from user code, which no compiler need have seen. */
 export interface Calls {
   send(prompt: string): Promise<Turn>
@@ -24,7 +26,7 @@ export interface BodyFailure {
 export type ToThread =
   | { type: 'declare'; project: Project }
   /** `hidden` are the variables that the body must not see. */
-  | { type: 'run'; project: Project; file: string; name: string; hidden: string[] }
+  | { type: 'run'; project: Project; file: string; name: string; hidden: string[]; timeoutMs: number }
   | { type: 'answer'; id: number; value?: unknown; error?: string }
 
 export type FromThread =
