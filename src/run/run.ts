@@ -1,16 +1,15 @@
-import { randomBytes } from 'node:crypto'
-import { mkdir, writeFile } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
+import { resolve } from 'node:path'
 import { UsageError } from '../failure/failure.js'
 import { attemptsOf, type Cell } from '../plan/plan.js'
 import { attemptsOfShard, budgetOfShard, type Shard } from '../plan/shards.js'
-import { type RunRecord, SCHEMA_VERSION } from '../records/schema.js'
+import type { RunRecord } from '../records/schema.js'
 import { RunWriter } from '../records/writer.js'
 import { publish } from '../report/publish.js'
 import type { ImageCache } from '../sandbox/sandbox.js'
 import { RunBudget } from './budget.js'
 import type { Finished } from './conclusion.js'
 import type { Outcome } from './journal.js'
+import { blankRun, defaultFolder, newRunId } from './new-run.js'
 import { printPlan } from './plan.js'
 import { runAll } from './schedule.js'
 import type { Session } from './session.js'
@@ -25,7 +24,8 @@ export interface RunOptions {
   readonly resume?: string
   readonly shard?: Shard
   readonly concurrency?: number
-  readonly baseline?: RunRecord
+  /** Not awaited before the attempts have ended. */
+  readonly baseline?: RunRecord | Promise<RunRecord | undefined>
   readonly verbose: boolean
   /** Why secrets are not to be had here, as on a fork. Evals that lack one are then skipped. */
   readonly withoutSecrets?: string
@@ -34,14 +34,6 @@ export interface RunOptions {
   readonly cancelled: AbortSignal
   /** Called before anything starts that would need cleaning up. */
   onOpen?(run: { id: string; dir: string }): void
-}
-
-/** Ids sort by time. */
-export function newRunId(): string {
-  return `${new Date()
-    .toISOString()
-    .replace(/[-:.Z]/g, '')
-    .replace('T', '-')}-${randomBytes(3).toString('hex')}`
 }
 
 export async function run(session: Session, options: RunOptions): Promise<Finished> {
@@ -61,20 +53,7 @@ export async function run(session: Session, options: RunOptions): Promise<Finish
     options.cache,
   )
 
-  const planned: RunRecord = {
-    schemaVersion: SCHEMA_VERSION,
-    id,
-    ...outline,
-    shard,
-    assigned: shard && attempts.map(({ id }) => id),
-    source: options.source,
-    startedAt: new Date().toISOString(),
-    result: 'incomplete',
-    reasons: [],
-    gaps: [],
-    preparations: [],
-    attempts: [],
-  }
+  const planned = { ...blankRun(id, outline, options.source), shard, assigned: shard && attempts.map(({ id }) => id) }
   const dir = resume ?? options.out ?? (await defaultFolder(plan.root, id))
   const writer = await (resume
     ? RunWriter.resume(dir, planned, vault.masker)
@@ -96,7 +75,7 @@ export async function run(session: Session, options: RunOptions): Promise<Finish
 
   const gaps = cancelled.aborted && kept.length + records.length < attempts.length ? ['The run was cancelled.'] : []
   const whole = { ...writer.run, gaps, preparations: writer.preparations, attempts: [...kept, ...records] }
-  return { dir, run: await publish(writer, whole, options.baseline) }
+  return { dir, run: await publish(writer, whole, await options.baseline) }
 }
 
 /** Stops the run, naming every variable that is missing, unless secrets are not to be had here. */
@@ -120,12 +99,4 @@ function skipsOf(
   }
   if (missing.size) throw missingSecrets([...missing])
   return skipped
-}
-
-export async function defaultFolder(root: string, id: string): Promise<string> {
-  const home = join(root, '.reeval')
-  await mkdir(home, { recursive: true })
-  // Keeps records out of commits, and out of a workspace that is the project's own folder.
-  await writeFile(join(home, '.gitignore'), '*\n')
-  return join(home, 'runs', id)
 }
