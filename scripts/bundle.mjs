@@ -47,6 +47,8 @@ const parts = {
     execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json'], {
       stdio: 'inherit',
     })
+    // Evals load in a CommonJS repository too, where TypeScript would refuse the types of an ES module.
+    await write('dist/types/package.json', '{ "type": "commonjs" }\n')
   },
   async schema() {
     const [{ createJiti }, z] = await Promise.all([import('jiti'), import('zod')])

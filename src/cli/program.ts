@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { Command } from 'commander'
 import type { Log } from '../report/log.js'
 import { type Caller, MOST_CONCURRENCY, wholeNumber } from '../run/caller.js'
@@ -11,6 +13,7 @@ function withProject(command: Command): Command {
   return command
     .option('--config <file>', 'the config; evals/ lies beside it (default: reeval.config.ts)')
     .option('--profile <name>', "one of the config's profiles")
+    .option('--env-file <file>', 'secrets, as NAME=value lines')
 }
 
 function withSelection(command: Command): Command {
@@ -28,8 +31,10 @@ export function createProgram(caller: Caller, errors: Log, onExit: (code: number
     (load: () => Promise<Handler>) =>
     async (...args: unknown[]) =>
       onExit(await (await load())(caller, ...args))
+  const manifest = JSON.parse(readFileSync(join(caller.dist, '../package.json'), 'utf8'))
   const program = new Command('reeval')
     .description('Runs evals of AI agents in sandboxes, with brokered keys and recorded egress.')
+    .version(manifest.version)
     .configureOutput({ writeErr: (text) => errors.line(text.trimEnd()) })
     .showHelpAfterError('Add --help for the options.')
     .exitOverride()
@@ -42,7 +47,6 @@ export function createProgram(caller: Caller, errors: Log, onExit: (code: number
     )
     .option('--baseline <dir>', 'an earlier run to compare with')
     .option('--resume <dir>', 'finish an interrupted run')
-    .option('--env-file <file>', 'secrets, as NAME=value lines')
     .option('--dry-run', 'show the attempts against the budget, and start nothing')
     .option('-v, --verbose', 'print a line for each request or tunnel')
     .action(lazily(async () => (await import('./run.js')).runCommand))
@@ -87,6 +91,15 @@ export function createProgram(caller: Caller, errors: Log, onExit: (code: number
     .description('print an allowlist to paste, from recorded traffic')
     .argument('[dir...]', 'runs (default: the latest)')
     .action(lazily(async () => (await import('./records.js')).suggestCommand))
+
+  program
+    .command('init')
+    .description('write a config, an eval that needs no key, and two workflows; it overwrites nothing')
+    .action(lazily(async () => (await import('./init.js')).initCommand))
+
+  withProject(program.command('doctor'))
+    .description('check the evals, their secrets, the engine and the images')
+    .action(lazily(async () => (await import('./doctor.js')).doctorCommand))
 
   return program
 }

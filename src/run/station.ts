@@ -88,7 +88,7 @@ export class Station {
 /** What the sandbox must catch from clients that ignore the proxy variables. */
 function captureOf({ spec }: Policy): Pick<Wiring, 'ports' | 'names'> {
   const ruled = (spec.firewall?.rules ?? []).flatMap((rule) =>
-    rule.stage === 'egress' && rule.verdict !== 'deny' ? rule.scope : [],
+    rule.stage !== 'egress' ? [] : rule.verdict === 'deny' ? rule.except : rule.scope,
   )
   const automatic = spec.automatic.map(({ entry }) => parseEntry(entry))
   const withPort = [...spec.allow, ...ruled].filter((entry) => entry.includes(':')).map(parseEntry)

@@ -42,6 +42,11 @@ export class Vault {
     return [...this.#known.keys()]
   }
 
+  /** Every variable that has a value, declared or not. */
+  get offered(): string[] {
+    return Object.entries({ ...this.#env, ...this.#given }).flatMap(([name, value]) => (tidy(value) ? [name] : []))
+  }
+
   has(source: string): boolean {
     return this.#known.has(source)
   }

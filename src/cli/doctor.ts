@@ -1,0 +1,125 @@
+import { closest, distance } from 'fastest-levenshtein'
+import pc from 'picocolors'
+import { Failure, UsageError } from '../failure/failure.js'
+import type { Cell } from '../plan/plan.js'
+import { relativePath } from '../plan/site.js'
+import { counted, listed } from '../report/wording.js'
+import type { Caller } from '../run/caller.js'
+import { newRunId } from '../run/run.js'
+import type { Session } from '../run/session.js'
+import { missingSecrets, sourcesOf } from '../run/vault.js'
+import { connect, type Engine, runClient } from '../sandbox/docker/engine.js'
+import { findImage } from '../sandbox/docker/images.js'
+import { openProvider } from '../sandbox/provider.js'
+import type { DockerSpec, Wiring } from '../sandbox/sandbox.js'
+import { type SelectionFlags, sessionFor } from './flags.js'
+
+const CUT_OFF: Wiring = {
+  ownNetwork: false,
+  trust: [],
+  ports: [],
+  names: [],
+  guardChecks: false,
+  onConnection: (socket) => void socket.destroy(),
+}
+
+/** Runs every check that it can, so that one call shows all that is wrong. It pulls, builds and sends nothing. */
+export async function doctorCommand(caller: Caller, flags: SelectionFlags): Promise<number> {
+  const report = new Report(caller)
+  using session = await report.check(
+    'evals',
+    () => sessionFor(caller, [], flags),
+    ({ plan }) => `${counted(plan.cells.length, 'cell')} in ${plan.root}`,
+  )
+  for (const warning of session?.plan.warnings ?? []) caller.log.line(`${pc.yellow('!')} ${warning}`)
+  const cells = session?.plan.cells.filter(({ skip }) => !skip) ?? []
+  if (session) await checkSecrets(report, session, cells)
+
+  const specs = cells.flatMap(({ sandbox }) => (sandbox.kind === 'docker' ? [sandbox] : []))
+  if (session && !specs.length) {
+    await report.check('engine', async () => 'not needed, since no eval uses docker()')
+    return report.exitCode
+  }
+  const engine = await report.check('engine', connect, describeEngine)
+  if (engine) {
+    const named = new Map(specs.map((spec) => [nameOf(spec), spec]))
+    for (const [name, spec] of named) await report.check(`image ${name}`, () => tryImage(engine, spec, caller))
+  }
+  return report.exitCode
+}
+
+class Report {
+  /** That of the gravest failure. */
+  exitCode = 0
+  readonly #caller: Caller
+
+  constructor(caller: Caller) {
+    this.#caller = caller
+  }
+
+  async check<Found>(
+    subject: string,
+    find: () => Promise<Found>,
+    describe: (found: Found) => string | Promise<string> = String,
+  ): Promise<Found | undefined> {
+    const { log } = this.#caller
+    try {
+      const found = await find()
+      log.line(`${pc.green('✓')} ${subject}: ${await describe(found)}`)
+      return found
+    } catch (thrown) {
+      if (!(thrown instanceof Failure)) throw thrown
+      log.line(`${pc.red('✗')} ${subject}: ${thrown.message.replaceAll('\n', '\n  ')}`)
+      this.exitCode = Math.max(this.exitCode, thrown.exitCode)
+      return undefined
+    }
+  }
+}
+
+async function checkSecrets(report: Report, { plan, vault }: Session, cells: readonly Cell[]): Promise<void> {
+  const needs = cells.map((cell) => ({ cell, sources: sourcesOf(cell, plan) }))
+  const wanted = new Set(needs.flatMap(({ sources }) => sources))
+  const others = vault.offered.filter((name) => !wanted.has(name))
+  for (const source of wanted) {
+    await report.check(`secret ${source}`, async () => {
+      if (vault.has(source)) return 'set'
+      const evals = new Set(needs.filter(({ sources }) => sources.includes(source)).map(({ cell }) => `'${cell.name}'`))
+      const near = closest(source, ['', ...others])
+      const slip =
+        near && distance(source.toUpperCase(), near.toUpperCase()) <= 2 ? ` Did you mean ${near}, which is set?` : ''
+      throw new UsageError(`${missingSecrets([source]).message}${slip}\nUsed by ${listed([...evals], 3)}.`)
+    })
+  }
+}
+
+async function describeEngine({ api, address }: Engine): Promise<string> {
+  const { Version, Os, Arch } = await api.version()
+  if (Os !== 'linux') throw new UsageError(`The engine at ${address} runs ${Os} containers. Switch it to Linux ones.`)
+  return `Docker ${Version} (${Os}/${Arch}) at ${address}`
+}
+
+function nameOf({ from }: DockerSpec): string {
+  return 'image' in from ? from.image : `from ${relativePath(process.cwd(), from.dockerfile)}`
+}
+
+/** Only a real start shows that the engine can mount what a sandbox needs, and that the image has a shell. */
+async function tryImage(engine: Engine, spec: DockerSpec, { dist }: Caller): Promise<string> {
+  const { from } = spec
+  if (!('image' in from && (await findImage(engine, from.image)))) {
+    const quiet = { signal: AbortSignal.timeout(15_000) }
+    await runClient(engine, ['--version'], { doing: 'start its client, which pulls and builds images', quiet })
+    if ('dockerfile' in from) return 'a run builds it when it has changed'
+    return `not here yet, so the first run pulls it. To do that now: docker pull ${from.image}`
+  }
+  const supervisor = `${dist}/supervisor/index.cjs`
+  const provider = await openProvider('docker', { runId: newRunId(), supervisor, onProgress: () => {} })
+  try {
+    const sandbox = await provider.start(await provider.baseImage(spec), CUT_OFF)
+    const { exitCode, stderr } = await sandbox.exec('true', { party: 'checks', env: {}, timeoutMs: 30_000 })
+    if (exitCode !== 0)
+      throw new UsageError(`Its shell does not run (${stderr.trim()}). Use an image that has /bin/sh.`)
+    return 'a sandbox starts and runs commands'
+  } finally {
+    await provider.close()
+  }
+}
