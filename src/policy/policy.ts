@@ -5,13 +5,17 @@ import { type Destination, formatDestination, isAddress, parseDestination } from
 import { EgressRules } from './egress-rules.js'
 import { EntrySet } from './entry-set.js'
 import { Guard } from './guard.js'
-import type { PolicySpec, Route } from './spec.js'
+import type { PolicySpec, Route, ToolRule } from './spec.js'
+import { type Tool, ToolRules, toolTitle } from './tool-rules.js'
 
 /** The one decision function. The gateway, the plan and `reeval policy test` all call it. */
 export class Policy {
   readonly spec: PolicySpec
   /** Only what is named gets through. */
   readonly restricted: boolean
+  /** Some tool would be taken away, so a request whose tools cannot be read must not pass. */
+  readonly limitsTools: boolean
+  readonly #tools: ToolRules | undefined
   readonly #allowlist: Allowlist
   readonly #rules: EgressRules | undefined
   readonly #guard: Guard
@@ -24,6 +28,8 @@ export class Policy {
       mode === 'deny-all' ||
       (mode === 'allowlist' && !shadow) ||
       (firewall?.defaultVerdict === 'deny' && !firewall.shadow)
+    this.#tools = firewall && new ToolRules(firewall)
+    this.limitsTools = this.restricted || (this.#tools?.denies ?? false)
     this.#allowlist = new Allowlist(spec)
     this.#rules = firewall && new EgressRules(firewall)
     this.#guard = new Guard(spec)
@@ -54,6 +60,21 @@ export class Policy {
 
     const harnessOnly = this.#allowlist.isHarnessOnly(destination, addresses)
     return { ...ruling, addresses, harnessOnly, steps, dial: { ...target, addresses: answers, route } }
+  }
+
+  /** On a tool that a model is offered (`inbound`), or on a call to an MCP server's (`mcp`). */
+  decideTool(stage: ToolRule['stage'], tool: Tool): Ruling {
+    const ruling = this.#tools?.judge(stage, tool)
+    // Only an allow opens this way out. A rule that audits '*' is there to list the tools, and must not.
+    if (tool.unseen === 'provider' && (!ruling || ruling.verdict === 'audit')) {
+      const reason = `${toolTitle(tool)} runs at the model's provider, past the egress policy, and no rule allows it`
+      if (this.restricted) return { verdict: 'deny', reason }
+      const wouldRestrict = this.spec.mode === 'allowlist' || this.spec.firewall?.defaultVerdict === 'deny'
+      if (wouldRestrict && !ruling?.shadowed) {
+        return { verdict: 'audit', reason: `[shadow] would deny: ${reason}`, shadowed: true }
+      }
+    }
+    return ruling ?? { verdict: 'allow', reason: `no ${stage} rule matches ${toolTitle(tool)}` }
   }
 
   /** The allowlist, then the firewall, which can only narrow it. */

@@ -1,0 +1,73 @@
+import { type Api, type Counts, HOSTED, type Offer, type Report } from './api.js'
+import { countOf, isObject, type JsonObject, objectOf, objectsOf, prune, stringOf } from './json.js'
+
+/** The client runs these, or the provider does in a container that has no network. */
+const CONFINED = /^(bash|text_editor|computer|computer_toolset|memory|code_execution|tool_search_tool_\w+|advisor)$/
+const OUTAGES = new Set(['overloaded_error', 'api_error', 'rate_limit_error', 'timeout_error'])
+
+/** The Messages API. */
+export const anthropic: Api = {
+  filterTools(request, keep) {
+    prune(request, 'mcp_servers', () => keep({ name: HOSTED.mcp, isHosted: true }))
+    const { name: chosen } = objectOf(request.tool_choice)
+    const isEmptied = prune(request, 'tools', (tool) => {
+      const isKept = keep(offerOf(tool))
+      if (!isKept && chosen !== undefined && tool.name === chosen) delete request.tool_choice
+      return isKept
+    })
+    if (isEmptied) delete request.tool_choice
+  },
+
+  links: (request) => [...objectsOf(request.messages), ...objectsOf(request.system)].flatMap(linksIn),
+
+  read(event, report) {
+    const message = event.type === 'message_start' ? objectOf(event.message) : event
+    report.model ??= stringOf(message.model)
+    const { text, thinking, partial_json } = objectOf(event.delta)
+    report.written += stringOf(text ?? thinking ?? partial_json)?.length ?? 0
+    if (isObject(message.usage)) {
+      readUsage(message.usage, report)
+      report.isCounted = event.type !== 'message_start'
+    }
+    if (event.type === 'message_stop') report.isOver = true
+    const fault = stringOf(objectOf(event.error).type)
+    if (fault && OUTAGES.has(fault)) report.outage = fault
+  },
+
+  error: (message) => ({ type: 'error', error: { type: 'invalid_request_error', message } }),
+}
+
+function offerOf({ type, name }: JsonObject): Offer {
+  const kind = stringOf(type)?.replace(/_\d{8}$/, '') ?? 'custom'
+  if (kind === 'custom') return { name: stringOf(name) ?? '' }
+  if (kind === 'mcp_toolset') return { name: HOSTED.mcp, isHosted: true }
+  return CONFINED.test(kind) ? { name: stringOf(name) ?? kind } : { name: kind, isHosted: true }
+}
+
+/** Blocks nest: a tool's result holds documents, and a document holds images. */
+function linksIn({ source, content }: JsonObject): unknown[] {
+  const { url, content: inner } = objectOf(source)
+  return [url, ...[...objectsOf(content), ...objectsOf(inner)].flatMap(linksIn)]
+}
+
+function readUsage(usage: JsonObject, report: Report): void {
+  report.counts = countsOf(usage, report.counts)
+  report.searches = countOf(objectOf(usage.server_tool_use).web_search_requests) || report.searches
+  // The totals leave out these two kinds of iteration.
+  const extras = objectsOf(usage.iterations).filter(({ type }) => type === 'compaction' || type === 'advisor_message')
+  if (extras.length > 0) report.extras = extras.map((each) => ({ model: stringOf(each.model), counts: countsOf(each) }))
+}
+
+/** `input_tokens` leaves out what a cache read or wrote. A `message_delta` has running totals, but maybe not all. */
+function countsOf(usage: JsonObject, earlier: Counts = { input: 0, output: 0 }): Counts {
+  const { cacheRead: read = 0, cacheWrite: written = 0 } = earlier
+  const cacheRead = countOf(usage.cache_read_input_tokens) || read
+  const cacheWrite = countOf(usage.cache_creation_input_tokens) || written
+  return {
+    input: (countOf(usage.input_tokens) || earlier.input - read - written) + cacheRead + cacheWrite,
+    output: countOf(usage.output_tokens) || earlier.output,
+    cacheRead,
+    cacheWrite,
+    cacheWriteHour: countOf(objectOf(usage.cache_creation).ephemeral_1h_input_tokens) || earlier.cacheWriteHour,
+  }
+}

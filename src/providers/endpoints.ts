@@ -1,0 +1,70 @@
+import { anthropic } from './anthropic.js'
+import type { Api } from './api.js'
+import { gemini } from './gemini.js'
+import { chat, responses } from './openai.js'
+
+/** The providers' own hosts, each with the shape of its errors. */
+export const PROVIDER_HOSTS: ReadonlyMap<string, Api> = new Map([
+  ['api.anthropic.com', anthropic],
+  ['api.openai.com', chat],
+  ['generativelanguage.googleapis.com', gemini],
+])
+
+export interface Endpoint {
+  readonly api: Api
+  /**
+   * `model`: its tools are judged and its usage is counted. `stored`: it keeps tools for later calls.
+   * `search`: the provider's web search. `opaque`: it runs a model, maybe with tools, where neither can be read.
+   * `uncounted`: it may cost money, and reports no tokens.
+   */
+  readonly kind: 'model' | 'stored' | 'search' | 'opaque' | 'uncounted'
+  /** Where the path names it. */
+  readonly model?: string
+  /** Other kinds of API have such a path too, so on an unknown host only the body can tell. */
+  readonly isDoubtful?: boolean
+  /** A stream from here reports usage only when asked to. */
+  readonly mustAsk?: boolean
+}
+
+const GEMINI_CALL = /\/(?:tuned)?models\/([^/:]+):(?:(?:stream)?generatecontent|embedcontent|batchembedcontents)$/
+
+/** The first match wins. A `baseUrl` may put anything before these. */
+const ENDPOINTS: [RegExp, Endpoint][] = [
+  [/\/chat\/completions$/, { api: chat, kind: 'model', mustAsk: true }],
+  [/\/v1\/messages$/, { api: anthropic, kind: 'model', isDoubtful: true }],
+  [/\/responses(\/compact)?$/, { api: responses, kind: 'model', isDoubtful: true }],
+  [/\/completions$/, { api: chat, kind: 'model', isDoubtful: true, mustAsk: true }],
+  [/\/embeddings$/, { api: chat, kind: 'model', isDoubtful: true }],
+  [/\/images\/generations$/, { api: responses, kind: 'model', isDoubtful: true }],
+]
+
+/** Only on a host that is known to serve models. */
+const ON_MODEL_HOSTS: [RegExp, Endpoint['kind']][] = [
+  [/\/v1\/alpha\/search$/, 'search'],
+  [/\/cachedcontents$/, 'stored'],
+  [/\/(batches|runs|interactions|sessions|realtime)$|\/realtime\/|\/sessions\/.*\/events$/, 'opaque'],
+  [/:batchgeneratecontent$|^\/(\$rpc\/)?google\.ai\.|^\/batch(\/|$)/, 'opaque'],
+]
+
+const FREE =
+  /(count_?tokens|input_tokens|moderations|cancel)$|^\/(api|upload)\/|^\/v\w+\/(files|uploads|conversations|skills|oauth)\b/
+
+/** For a request that has a body. `isModelHost` is true for a provider's host and for a harness's. */
+export function endpointOf(host: string, writtenPath: string, isModelHost: boolean): Endpoint | undefined {
+  const path = writtenPath
+    .replace(/%([2-7][\da-f])/gi, (_escape, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)))
+    .replace(/\/+/g, '/')
+    .replace(/\/$/, '')
+    .toLowerCase()
+  const [, model] = GEMINI_CALL.exec(path) ?? []
+  if (model !== undefined) return { api: gemini, kind: 'model', model }
+  const known = ENDPOINTS.find(([pattern]) => pattern.test(path))?.[1]
+  if (known) return isModelHost ? { ...known, isDoubtful: false } : known
+  if (!isModelHost) return undefined
+  const own = PROVIDER_HOSTS.get(host)
+  // An Anthropic client's base URL need not end in /v1, and a thread's messages run no model.
+  if (!own && path.endsWith('/messages')) return { api: anthropic, kind: 'model', isDoubtful: true }
+  const kind = ON_MODEL_HOSTS.find(([pattern]) => pattern.test(path))?.[1]
+  if (kind) return { api: kind === 'stored' ? gemini : (own ?? chat), kind }
+  return own && !FREE.test(path) ? { api: own, kind: 'uncounted' } : undefined
+}

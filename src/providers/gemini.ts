@@ -1,0 +1,109 @@
+import { type Api, HOSTED, type Keep } from './api.js'
+import {
+  countOf,
+  eachString,
+  isObject,
+  itemsOf,
+  type JsonObject,
+  objectOf,
+  objectsOf,
+  prune,
+  stringOf,
+} from './json.js'
+
+const CONFINED = new Set(['code_execution', 'computer_use', 'file_search'])
+const COMMON_NAMES = new Map([
+  ['google_search', HOSTED.search],
+  ['google_search_retrieval', HOSTED.search],
+  ['enterprise_web_search', HOSTED.search],
+  ['url_context', HOSTED.fetch],
+  ['mcp_servers', HOSTED.mcp],
+])
+
+/** generateContent, on the Gemini API and on Vertex AI. Each key may be written in camel case or in snake case. */
+export const gemini: Api = {
+  filterTools(request, keep) {
+    const removed = new Set<unknown>()
+    let hasFunctions = false
+    prune(request, 'tools', (tool) => {
+      const hadAny = Object.keys(tool).length > 0
+      filterEntry(tool, keep, removed)
+      hasFunctions ||= keysFor(tool, 'function_declarations').length > 0
+      return !hadAny || Object.keys(tool).length > 0
+    })
+    if (removed.size === 0) return
+    for (const config of under([request], 'tool_config')) {
+      for (const key of keysFor(config, 'function_calling_config')) {
+        const calling = objectOf(config[key])
+        const [list] = keysFor(calling, 'allowed_function_names')
+        const names = list === undefined ? undefined : itemsOf(calling[list]).filter((name) => !removed.has(name))
+        if (!hasFunctions || names?.length === 0) delete config[key]
+        else if (list !== undefined) calling[list] = names
+      }
+    }
+  },
+
+  links(request) {
+    const parts = under([...objectsOf(request.contents), ...under([request], 'system_instruction')], 'parts')
+    const files = under([...parts, ...under(under(parts, 'function_response'), 'parts')], 'file_data')
+    return files.flatMap((file) => keysFor(file, 'file_uri').map((key) => file[key]))
+  },
+
+  read(chunk, report) {
+    report.model = stringOf(chunk.modelVersion) ?? report.model
+    const candidates = objectsOf(chunk.candidates)
+    eachString(under(candidates, 'content'), (text, key) => {
+      if (!/^(role|data|thoughtSignature)$/.test(key)) report.written += text.length
+    })
+    const searches = under(candidates, 'grounding_metadata').flatMap((each) => itemsOf(each.webSearchQueries))
+    report.searches = searches.length || report.searches
+    const { code, status } = objectOf(chunk.error)
+    if (countOf(code) === 429 || countOf(code) >= 500) report.outage = stringOf(status) ?? String(code)
+    const usage = chunk.usageMetadata
+    if (!isObject(usage)) return
+    report.isCounted ||= candidates.length === 0 || candidates.some(({ finishReason }) => finishReason)
+    // Cached tokens are part of the prompt's. Thoughts, and what hosted tools fetched, are counted apart.
+    report.counts = {
+      input: countOf(usage.promptTokenCount) + countOf(usage.toolUsePromptTokenCount),
+      output: countOf(usage.candidatesTokenCount) + countOf(usage.thoughtsTokenCount),
+      cacheRead: countOf(usage.cachedContentTokenCount),
+      audioInput: tokensOf('AUDIO', usage.promptTokensDetails),
+      audioOutput: tokensOf('AUDIO', usage.candidatesTokensDetails),
+      imageOutput: tokensOf('IMAGE', usage.candidatesTokensDetails),
+    }
+  },
+
+  error: (message) => ({ error: { code: 400, message, status: 'INVALID_ARGUMENT' } }),
+}
+
+/** One entry of `tools` may hold several: each of its keys is a kind of tool. */
+function filterEntry(tool: JsonObject, keep: Keep, removed: Set<unknown>): void {
+  for (const key of Object.keys(tool)) {
+    const kind = snakeCase(key)
+    if (kind === 'function_declarations') {
+      prune(tool, key, ({ name }) => {
+        const isKept = keep({ name: stringOf(name) ?? '' })
+        if (!isKept) removed.add(name)
+        return isKept
+      })
+    } else if (tool[key] !== null && !keep({ name: COMMON_NAMES.get(kind) ?? kind, isHosted: !CONFINED.has(kind) })) {
+      delete tool[key]
+    }
+  }
+}
+
+function snakeCase(key: string): string {
+  return key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)
+}
+
+function keysFor(holder: JsonObject, name: string): string[] {
+  return Object.keys(holder).filter((key) => snakeCase(key) === name)
+}
+
+function under(holders: readonly JsonObject[], name: string): JsonObject[] {
+  return holders.flatMap((holder) => keysFor(holder, name).flatMap((key) => objectsOf(holder[key])))
+}
+
+function tokensOf(modality: string, details: unknown): number {
+  return countOf(objectsOf(details).find((each) => each.modality === modality)?.tokenCount)
+}

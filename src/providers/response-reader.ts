@@ -1,0 +1,122 @@
+import { StringDecoder } from 'node:string_decoder'
+import { createParser, type EventSourceMessage, type EventSourceParser } from 'eventsource-parser'
+import type { Api, Counts, Report } from './api.js'
+import { eachString, objectsOf } from './json.js'
+import { isUsageChunk } from './openai.js'
+
+const CHARACTERS_PER_TOKEN = 4
+/** A longer string with no space in this many characters is an image or a file, whose length says little. */
+const BLOB = 4096
+const NOTHING = Buffer.alloc(0)
+
+export interface ReaderOptions {
+  /** The most characters in one event, or in a response that is not streamed. */
+  readonly limit: number
+  /** Leave out the chunk that the client did not ask for. */
+  readonly hidesUsage?: boolean
+}
+
+/** Reads a model's response as it passes: server-sent events, or JSON. */
+export class ResponseReader {
+  readonly report: Report = { written: 0 }
+  readonly #api: Api
+  readonly #options: ReaderOptions
+  readonly #decoder = new StringDecoder()
+  #events: EventSourceParser | undefined
+  #json: string | undefined
+  #rewritten = ''
+
+  constructor(api: Api, options: ReaderOptions) {
+    this.#api = api
+    this.#options = options
+  }
+
+  /** Characters that wait for the end of the JSON. */
+  get held(): number {
+    return this.#json?.length ?? 0
+  }
+
+  /** Returns what the client is to get. Throws past the limit. */
+  push(chunk: Buffer): Buffer {
+    let text = this.#decoder.write(chunk)
+    // By its first character, since compatible servers are careless with Content-Type.
+    if (!this.#events && this.#json === undefined) {
+      text = text.trimStart()
+      if (text === '') return chunk
+      if (/^[[{]/.test(text)) this.#json = ''
+      else this.#events = this.#parser()
+    }
+    if (this.#events) {
+      this.#events.feed(text)
+      return this.#options.hidesUsage ? this.#takeRewritten() : chunk
+    }
+    this.#json += text
+    if (this.held > this.#options.limit) throw this.#tooLong()
+    return chunk
+  }
+
+  /** For a whole response only: the last event of a stream may lack its blank line. */
+  end(): Buffer {
+    this.#events?.feed('\n\n')
+    if (this.#json) for (const message of objectsOf(parse(this.#json))) this.#api.read(message, this.report)
+    this.#json &&= ''
+    return this.#takeRewritten()
+  }
+
+  #parser(): EventSourceParser {
+    return createParser({
+      maxBufferSize: this.#options.limit,
+      onEvent: (event) => this.#onEvent(event),
+      onComment: (comment) => this.#rewrite(`: ${comment}\n\n`),
+      onError: ({ type }) => {
+        if (type === 'max-buffer-size-exceeded') throw this.#tooLong()
+      },
+    })
+  }
+
+  #onEvent({ event, id, data }: EventSourceMessage): void {
+    if (data === '[DONE]') this.report.isOver = true
+    const [message] = objectsOf(parse(data))
+    if (message) this.#api.read(message, this.report)
+    if (!this.#options.hidesUsage || (message && isUsageChunk(message))) return
+    const head = (event === undefined ? '' : `event: ${event}\n`) + (id === undefined ? '' : `id: ${id}\n`)
+    this.#rewrite(`${head}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`)
+  }
+
+  #rewrite(text: string): void {
+    if (this.#options.hidesUsage) this.#rewritten += text
+  }
+
+  #takeRewritten(): Buffer {
+    const text = this.#rewritten
+    this.#rewritten = ''
+    return text === '' ? NOTHING : Buffer.from(text)
+  }
+
+  #tooLong(): Error {
+    return new Error(`the model's answer has a message of over ${this.#options.limit} characters`)
+  }
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
+export function estimateInput(request: unknown): number {
+  let characters = 0
+  eachString(request, (text, key) => {
+    characters += key.length + (text.length > BLOB && !/\s/.test(text.slice(0, BLOB)) ? BLOB : text.length)
+  })
+  return Math.ceil(characters / CHARACTERS_PER_TOKEN)
+}
+
+/** What was reported, and an estimate for the rest. Else hanging up before the last event would make a call free. */
+export function countsFor({ counts, isCounted, written }: Report, estimatedInput: number): Counts {
+  if (counts && isCounted) return counts
+  const output = Math.max(counts?.output ?? 0, Math.ceil(written / CHARACTERS_PER_TOKEN))
+  return { ...counts, input: counts?.input || estimatedInput, output }
+}
