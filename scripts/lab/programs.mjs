@@ -11,6 +11,9 @@ import { installCommands } from './debian.mjs'
  */
 export const PROGRAMS = {
   node24: nodeOfVersion(24),
+  act: fromConda('act=0.2', 'act'),
+  actionlint: fromConda('actionlint=1.7', 'actionlint'),
+  zizmor: fromConda('zizmor=1', 'zizmor'),
 }
 
 export function fromDebian(debianPackage, command) {

@@ -1,29 +1,79 @@
-import { statSync } from 'node:fs'
-import { resolve } from 'node:path'
+import { mkdirSync, statSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
 import { getInput, getMultilineInput, setSecret } from '@actions/core'
 import { UsageError } from '../failure/failure.js'
-import { parseShard, type Shard } from '../plan/shards.js'
+import { MOST_SHARDS, parseShard, type Shard } from '../plan/shards.js'
 import { MOST_CONCURRENCY, wholeNumber } from '../run/caller.js'
 import { readDotenv } from '../run/dotenv.js'
 import type { Vault } from '../run/vault.js'
+import { WORKSPACE } from './runner.js'
 
-const COMMANDS = ['run', 'plan'] as const
+const COMMANDS = ['run', 'plan', 'merge'] as const
+/** GitHub takes 256 characters, and we may add a suffix. */
+const LONGEST_ARTIFACT_NAME = 200
 
 export interface Inputs {
   readonly command: (typeof COMMANDS)[number]
   readonly workingDirectory: string
   readonly config?: string
+  /** The project's folder: the config's, or else the working directory. */
+  readonly root: string
   readonly profile?: string
   readonly filters: string[]
+  readonly label?: string
   readonly shard?: Shard
+  readonly shards?: number
   readonly concurrency?: number
   readonly out?: string
-  readonly baseline?: string
+  readonly baseline: 'auto' | 'none' | { folder: string }
+  readonly baselineProfile?: string
+  readonly comment: boolean
+  readonly token?: string
   readonly artifactName?: string
   readonly verbose: boolean
 }
 
-export const WORKSPACE = process.env.GITHUB_WORKSPACE ?? process.cwd()
+/** Inputs that would mislead if another command passed over them. */
+const ONLY_FOR = { shard: ['run', 'plan'], shards: ['plan'] }
+
+export function readInputs(): Inputs {
+  const command = oneOf('command', COMMANDS) ?? 'run'
+  for (const [name, commands] of Object.entries(ONLY_FOR)) {
+    if (!getInput(name) || commands.includes(command)) continue
+    throw new UsageError(`The input \`${name}\` is for \`command: ${commands[0]}\`, and this step's is \`${command}\`.`)
+  }
+  const workingDirectory = folderFor(command)
+  const config = optional('config')
+  return {
+    command,
+    workingDirectory,
+    config,
+    root: config ? dirname(resolve(workingDirectory, config)) : workingDirectory,
+    profile: optional('profile'),
+    filters: getMultilineInput('filter').filter(Boolean),
+    label: optional('label'),
+    shard: optional('shard', parseShard),
+    shards: optional('shards', (text) => wholeNumber('The input `shards`', text, MOST_SHARDS)),
+    concurrency: optional('concurrency', (text) => wholeNumber('The input `concurrency`', text, MOST_CONCURRENCY)),
+    out: optional('out'),
+    baseline: optional('baseline', (text) => (text === 'auto' || text === 'none' ? text : { folder: text })) ?? 'auto',
+    baselineProfile: optional('baseline-profile'),
+    comment: oneOf('comment', ['true', 'false']) !== 'false',
+    token: optional('github-token'),
+    artifactName: optional('artifact-name', artifactName),
+    verbose: oneOf('verbose', ['true', 'false']) === 'true',
+  }
+}
+
+/** The runner knows the block only as a whole, so it is told each value. */
+export function readSecrets(vault: Vault): void {
+  const token = getInput('github-token')
+  if (token) vault.masker.add(token)
+  const values = readDotenv(getInput('secrets'), 'The input `secrets`')
+  for (const value of Object.values(values)) if (value.trim()) setSecret(value.trim())
+  vault.supply(values)
+  vault.declare(Object.keys(values))
+}
 
 function optional<Value = string>(
   name: string,
@@ -41,38 +91,20 @@ function oneOf<Word extends string>(name: string, words: readonly Word[]): Word 
   })
 }
 
-export function readInputs(): Inputs {
-  const workingDirectory = resolve(WORKSPACE, getInput('working-directory'))
-  if (!statSync(workingDirectory, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new UsageError(
-      `The input \`working-directory\` names ${workingDirectory}, which is no folder. Is the repository checked out?`,
-    )
-  }
-  return {
-    command: oneOf('command', COMMANDS) ?? 'run',
-    workingDirectory,
-    config: optional('config'),
-    profile: optional('profile'),
-    filters: getMultilineInput('filter').filter(Boolean),
-    shard: optional('shard', parseShard),
-    concurrency: optional('concurrency', (text) => wholeNumber('The input `concurrency`', text, MOST_CONCURRENCY)),
-    out: optional('out'),
-    baseline: optional('baseline'),
-    artifactName: optional('artifact-name', artifactName),
-    verbose: oneOf('verbose', ['true', 'false']) === 'true',
-  }
+function folderFor(command: Inputs['command']): string {
+  const folder = resolve(WORKSPACE, getInput('working-directory'))
+  // A merge runs none of the repository's code, so its job need not check that out.
+  if (command === 'merge') mkdirSync(folder, { recursive: true })
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return folder
+  throw new UsageError(
+    `The input \`working-directory\` names ${folder}, which is no folder. Is the repository checked out?`,
+  )
 }
 
 /** Checked now, since the upload comes only after the run has been paid for. */
 function artifactName(text: string): string {
-  if (!/["\\/:<>|*?\r\n]/.test(text)) return text
-  throw new UsageError('The input `artifact-name` cannot hold any of " \\ / : < > | * ?')
-}
-
-/** The runner knows the block only as a whole, so it is told each value. */
-export function readSecrets(vault: Vault): void {
-  const values = readDotenv(getInput('secrets'), 'The input `secrets`')
-  for (const value of Object.values(values)) if (value.trim()) setSecret(value)
-  vault.supply(values)
-  vault.declare(Object.keys(values))
+  if (!/["\\/:<>|*?\r\n]/.test(text) && text.length <= LONGEST_ARTIFACT_NAME) return text
+  throw new UsageError(
+    `The input \`artifact-name\` takes at most ${LONGEST_ARTIFACT_NAME} characters, and none of " \\ / : < > | * ?`,
+  )
 }

@@ -1,29 +1,24 @@
-import { dirname, resolve } from 'node:path'
-import { warning } from '@actions/core'
 import { RunWriter } from '../records/writer.js'
 import { publish } from '../report/publish.js'
-import { createCaller, exit, explainExit } from '../run/caller.js'
+import { createCaller, exit } from '../run/caller.js'
 import { sweep } from '../sandbox/provider.js'
-import { readInputs, readSecrets } from './inputs.js'
-import { publishToJob } from './job.js'
+import { show, uploadRecords } from './publish.js'
+import { stateOf } from './state.js'
+import { openStep, warn } from './step.js'
 
 /** Removes what an interrupted run left behind, and publishes the attempts that it finished. */
 export async function salvage(dist: string, id: string, dir: string): Promise<void> {
   const caller = createCaller(dist)
   const publishRest = async (): Promise<void> => {
-    readSecrets(caller.vault)
-    const inputs = readInputs()
+    const step = openStep(caller)
     const writer = await RunWriter.reopen(dir, caller.vault.masker)
     const run = writer.run.finishedAt ? writer.run : await publish(writer, writer.run)
-    await publishToJob(
-      caller,
-      { run, dir },
-      inputs,
-      dirname(resolve(inputs.workingDirectory, inputs.config ?? 'config')),
-    )
+    if (!stateOf('shown')) await show(step, { run, dir })
+    await uploadRecords(step, { run, dir })
   }
-  for (const outcome of await Promise.allSettled([sweep(id), publishRest()])) {
-    if (outcome.status === 'rejected') warning(caller.log.safe(explainExit(outcome.reason).message))
-  }
+  await Promise.all([
+    sweep(id).catch((thrown: unknown) => warn(caller, 'What the run left behind was not removed', thrown)),
+    publishRest().catch((thrown: unknown) => warn(caller, 'The finished attempts were not published', thrown)),
+  ])
   exit(0)
 }

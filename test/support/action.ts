@@ -50,8 +50,8 @@ export async function startAction(project: Project, options: ActionOptions = {})
       summary: main.summary + (post?.summary ?? ''),
       /** What this job uploaded: the text of each file by its path, by the artifact's name. */
       artifacts,
-      /** The files of the first of those. */
-      artifact: Object.values(artifacts)[0],
+      /** The files of the one with the records. */
+      artifact: artifacts[main.outputs['artifact-name'] ?? post?.outputs['artifact-name']],
       records: new Records(runDir ? project.path(runDir) : undefined, logs.log),
       main,
       post,

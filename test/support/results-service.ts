@@ -23,7 +23,7 @@ type CacheEntry = Entry & { key: string; version: string }
 type Methods = Record<string, (call: Call) => object>
 type CreateBlob = (contentType: string) => Blob
 
-const STATUS = { already_exists: 409, not_found: 404, bad_route: 404, unauthenticated: 401 }
+const STATUS = { already_exists: 409, not_found: 404, bad_route: 404, unauthenticated: 401, permission_denied: 403 }
 
 function twirpError(code: keyof typeof STATUS, message: string): never {
   throw Object.assign(new Error(message), { code, status: STATUS[code] })
@@ -39,6 +39,7 @@ export async function startResultsService() {
   const methods = { ...artifactMethods(artifacts, createBlob), ...cacheMethods(caches, createBlob) }
   const token = runtimeToken()
   const calls: string[] = []
+  const refused = new Set<string>()
 
   const server = createServer(async (request, response) => {
     const reply = (status: number, body: object) =>
@@ -48,6 +49,7 @@ export async function startResultsService() {
       const method = methods[name] ?? twirpError('bad_route', `no handler for ${request.url}`)
       if (request.headers.authorization !== `Bearer ${token}`) twirpError('unauthenticated', 'wrong runtime token')
       calls.push(name)
+      if (refused.has(name)) twirpError('permission_denied', 'the service refuses this call')
       reply(200, method((await json(request)) as Call))
     } catch (error) {
       const { status = 400, code = 'malformed', message } = error as Error & { status?: number; code?: string }
@@ -61,6 +63,10 @@ export async function startResultsService() {
     env: { ACTIONS_RESULTS_URL: `${url}/`, ACTIONS_RUNTIME_TOKEN: token, ACTIONS_CACHE_SERVICE_V2: 'true' },
     /** The names of the methods called so far. */
     calls,
+    /** Add a method's name to make it fail, in a way that the toolkit does not retry. */
+    refused,
+    /** The uploads as they are stored, for a test that damages one or serves it through another API. */
+    stored: { artifacts, caches },
     /** Each uploaded artifact by name, as the text of its files by path. */
     artifacts: () =>
       Object.fromEntries(artifacts.filter(isFinalized).map(({ name, blob }) => [name, unzipToText(blob.bytes)])),

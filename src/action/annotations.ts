@@ -1,0 +1,42 @@
+import { join } from 'node:path'
+import { error, notice, warning } from '@actions/core'
+import { relativePath } from '../plan/site.js'
+import type { AttemptRecord, RunRecord } from '../records/schema.js'
+import { clip } from '../report/plain-text.js'
+import { counted } from '../report/wording.js'
+import { WORKSPACE } from './runner.js'
+import type { Step } from './step.js'
+
+/** GitHub shows no more than this many of a kind, and this much of each. */
+const MOST_ANNOTATIONS = 10
+const ANNOTATION_LIMIT = 4000
+
+/** Marks each failed eval at its file and line, and says so when evals were left out for want of a secret. */
+export function annotate({ log, inputs }: Step, run: RunRecord): void {
+  const shown = (text: string): string => clip(log.safe(text), ANNOTATION_LIMIT)
+  const firstOfCell = new Map<string, AttemptRecord>()
+  for (const attempt of run.attempts) {
+    if (['failed', 'error'].includes(attempt.status) && !firstOfCell.has(attempt.cell))
+      firstOfCell.set(attempt.cell, attempt)
+  }
+  // A failure that the gates allow for is still worth a look, but must not read as the cause of a red job.
+  const isGreen = ['passed', 'unjudged', 'skipped'].includes(run.result)
+  const note = isGreen ? warning : error
+  for (const cell of run.cells.filter(({ id }) => firstOfCell.has(id)).slice(0, MOST_ANNOTATIONS - 1)) {
+    const { status, message = '', at } = firstOfCell.get(cell.id) as AttemptRecord
+    const { file, line } = at ?? cell
+    note(shown(message), {
+      title: shown(`${cell.eval} (${cell.environment}, ${cell.harness}): ${status}`),
+      file: shown(relativePath(WORKSPACE, join(inputs.root, file))),
+      startLine: line,
+    })
+  }
+  // A lost shard or a `failOn` has no eval to mark.
+  if (!isGreen && (run.result === 'incomplete' || run.failOn.length > 0)) {
+    error(shown(run.reasons.join('\n')), { title: `Evals: ${run.result}` })
+  }
+
+  const skipped = run.attempts.filter(({ skip }) => skip === 'secret')
+  const reasons = [...new Set(skipped.map(({ message }) => message))].join('\n')
+  if (skipped.length > 0) notice(shown(reasons), { title: `Skipped ${counted(skipped.length, 'attempt')}` })
+}

@@ -1,0 +1,49 @@
+import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { ArtifactClient, FindOptions } from '@actions/artifact'
+import { InfrastructureError, messageOf } from '../../failure/failure.js'
+import { scratchFolder } from '../runner.js'
+
+export interface Listed {
+  readonly id: number
+  readonly name: string
+  readonly digest?: string
+}
+
+async function client(): Promise<ArtifactClient> {
+  return (await import('@actions/artifact')).default
+}
+
+/** The artifacts of this workflow run. */
+export async function listArtifacts(): Promise<Listed[]> {
+  try {
+    return (await (await client()).listArtifacts()).artifacts
+  } catch (thrown) {
+    throw new InfrastructureError(
+      `Shards meet through artifacts, and those cannot be listed: ${messageOf(thrown)}\nRun this job again.`,
+    )
+  }
+}
+
+/** `findBy` is for an artifact of another workflow run. */
+export async function download({ id, digest }: Listed, path: string, findBy?: FindOptions['findBy']): Promise<void> {
+  const { digestMismatch } = await (await client()).downloadArtifact(id, { path, findBy, expectedHash: digest })
+  if (digestMismatch) throw new Error('what arrived is not what was uploaded')
+}
+
+export async function upload(name: string, files: string[], root: string): Promise<void> {
+  await (await client()).uploadArtifact(name, files, root)
+}
+
+/** Nothing masks an artifact, so the value must be masked already. */
+export async function uploadJson(name: string, file: string, value: unknown): Promise<void> {
+  await using scratch = await scratchFolder()
+  const path = join(scratch.path, file)
+  await writeFile(path, JSON.stringify(value))
+  await upload(name, [path], scratch.path)
+}
+
+/** The library keeps a response's status only in its message. */
+export function isNameTaken(thrown: unknown): boolean {
+  return messageOf(thrown).includes('(409)')
+}

@@ -1,0 +1,31 @@
+import { randomBytes } from 'node:crypto'
+import { type Listed, listArtifacts } from './github/artifacts.js'
+import { type Step, suiteOf } from './step.js'
+
+// The jobs of one workflow run find each other's artifacts by name: PREFIX-PART.SUITE.ATTEMPT.NONCE
+// The nonce keeps every upload apart, since even one that failed keeps its name taken for the rest of the run.
+const NAME = /-(?<part>plan|shard-\d+-of-\d+)\.(?<suite>[\da-f]+)\.(?<attempt>\d+)\.[\da-f]+$/
+
+/** The name for the artifact of a plan, or of this step's shard. */
+export function partName({ inputs, trigger }: Step, kind: 'plan' | 'shard'): string {
+  const { artifactName = 'reeval', shard } = inputs
+  const part = kind === 'plan' ? kind : `shard-${shard?.index}-of-${shard?.total}`
+  return `${artifactName}-${part}.${suiteOf(inputs)}.${trigger.runAttempt}.${randomBytes(3).toString('hex')}`
+}
+
+/**
+ * The suite's plan and shards. A job that was run again replaces what it uploaded before, and a new plan replaces
+ * all earlier shards. A shard that two jobs of one attempt ran stays doubled.
+ */
+export async function findParts({ inputs }: Step): Promise<{ plan?: Listed; shards: Listed[] }> {
+  const ours = suiteOf(inputs)
+  const all = (await listArtifacts()).flatMap((artifact) => {
+    const { part, suite, attempt } = NAME.exec(artifact.name)?.groups ?? {}
+    return suite === ours ? [{ ...artifact, part, attempt: Number(attempt) }] : []
+  })
+  const current = all.filter(
+    ({ part, attempt }) => !all.some((other) => other.part === part && other.attempt > attempt),
+  )
+  const plan = current.findLast(({ part }) => part === 'plan')
+  return { plan, shards: current.filter(({ part, attempt }) => part !== 'plan' && attempt >= (plan?.attempt ?? 0)) }
+}
