@@ -83,6 +83,16 @@ export interface Wiring {
   onConnection(socket: Duplex, origin: { party: Party; target?: { host: string; port: number } }): void
 }
 
+/** For a sandbox that has no use for the gateway. */
+export const CUT_OFF: Wiring = {
+  ownNetwork: false,
+  trust: [],
+  ports: [],
+  names: [],
+  guardChecks: false,
+  onConnection: (socket) => void socket.destroy(),
+}
+
 export interface Sandbox {
   readonly workspace: string
   readonly home: string

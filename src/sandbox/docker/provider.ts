@@ -4,22 +4,20 @@ import { relative } from 'node:path'
 import { makeRunFolder, sweepFolders } from '../host/run-folder.js'
 import { type Contents, keyOf, LayerReader } from '../layer/contents.js'
 import { once } from '../layer/once.js'
-import type { DockerSpec, Layer, Provider, ProviderOptions, Sandbox, Wiring } from '../sandbox.js'
+import {
+  CUT_OFF,
+  type DockerSpec,
+  type Layer,
+  type Provider,
+  type ProviderOptions,
+  type Sandbox,
+  type Wiring,
+} from '../sandbox.js'
 import { connect, type Engine } from './engine.js'
 import { type DockerImage, IMAGE_LABEL, ImageStore, type Stored } from './images.js'
 import { Launcher } from './launcher.js'
 import type { DockerSandbox } from './sandbox.js'
 import { sweepContainers } from './sweep.js'
-
-/** For a layer that has only files. */
-const CUT_OFF: Wiring = {
-  ownNetwork: false,
-  trust: [],
-  ports: [],
-  names: [],
-  guardChecks: false,
-  onConnection: (socket) => void socket.destroy(),
-}
 
 export class DockerProvider implements Provider {
   readonly #engine: Engine
