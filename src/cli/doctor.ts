@@ -5,23 +5,14 @@ import type { Cell } from '../plan/plan.js'
 import { relativePath } from '../plan/site.js'
 import { counted, listed } from '../report/wording.js'
 import type { Caller } from '../run/caller.js'
-import { newRunId } from '../run/run.js'
+import { newRunId } from '../run/new-run.js'
 import type { Session } from '../run/session.js'
 import { missingSecrets, sourcesOf } from '../run/vault.js'
 import { connect, type Engine, runClient } from '../sandbox/docker/engine.js'
 import { findImage } from '../sandbox/docker/images.js'
 import { openProvider } from '../sandbox/provider.js'
-import type { DockerSpec, Wiring } from '../sandbox/sandbox.js'
+import { CUT_OFF, type DockerSpec } from '../sandbox/sandbox.js'
 import { type SelectionFlags, sessionFor } from './flags.js'
-
-const CUT_OFF: Wiring = {
-  ownNetwork: false,
-  trust: [],
-  ports: [],
-  names: [],
-  guardChecks: false,
-  onConnection: (socket) => void socket.destroy(),
-}
 
 /** Runs every check that it can, so that one call shows all that is wrong. It pulls, builds and sends nothing. */
 export async function doctorCommand(caller: Caller, flags: SelectionFlags): Promise<number> {
@@ -112,7 +103,12 @@ async function tryImage(engine: Engine, spec: DockerSpec, { dist }: Caller): Pro
     return `not here yet, so the first run pulls it. To do that now: docker pull ${from.image}`
   }
   const supervisor = `${dist}/supervisor/index.cjs`
-  const provider = await openProvider('docker', { runId: newRunId(), supervisor, onProgress: () => {} })
+  const provider = await openProvider('docker', {
+    runId: newRunId(),
+    supervisor,
+    onProgress: () => {},
+    findSecret: () => undefined,
+  })
   try {
     const sandbox = await provider.start(await provider.baseImage(spec), CUT_OFF)
     const { exitCode, stderr } = await sandbox.exec('true', { party: 'checks', env: {}, timeoutMs: 30_000 })

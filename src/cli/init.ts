@@ -29,8 +29,9 @@ export async function initCommand({ dist, log }: Caller): Promise<number> {
   for (const [path, text] of Object.entries(files)) {
     log.line(create(path, text) ? `${pc.green('wrote')}  ${path}` : `${pc.dim('kept ')}  ${path}, which was there`)
   }
-  if (ownConfig) log.line(`\nThe workflows use the profiles 'pr' and 'nightly'. See that ${ownConfig} has them.`)
-  log.line('\nNext: `reeval run` runs the eval, which needs Docker and no key. If it cannot, `reeval doctor` says why.')
+  log.line('\nIn the workflows, replace OWNER with the account that holds reeval-action.')
+  if (ownConfig) log.line(`The workflows use the profiles 'pr' and 'nightly'. See that ${ownConfig} has them.`)
+  log.line('Next: `reeval run` runs the eval, which needs Docker and no key. If it cannot, `reeval doctor` says why.')
   return 0
 }
 

@@ -2,7 +2,7 @@ import pc from 'picocolors'
 import { UsageError } from '../failure/failure.js'
 import type { Cell } from '../plan/plan.js'
 import { titleOf } from '../plan/selection.js'
-import type { Network, Ruling } from '../policy/decision.js'
+import type { Ruling } from '../policy/decision.js'
 import {
   canonicalHost,
   type Destination,
@@ -30,18 +30,22 @@ export async function policyTestCommand(caller: Caller, targets: string[], flags
     throw new UsageError('Give something to test: a destination such as api.example.com:443, or --against DIR.')
   }
   const destinations = targets.map(destinationOf)
-  const network = suppliedNetwork(flags.resolve ?? [])
+  const addresses = suppliedAddresses(flags.resolve ?? [])
   using session = await sessionFor(caller, flags.eval === undefined ? [] : [flags.eval], flags)
 
   for (const [policy, cells] of destinations.length ? distinctPolicies(session) : []) {
     caller.log.line(pc.bold(headingOf(cells)))
     for (const destination of destinations) {
-      const decision = await policy.decide(destination, network)
-      const unresolved = decision.dial && !decision.dial.addresses
-      const hint = `Its addresses would be judged too. Supply one with --resolve ${decision.dial?.host}=IP.`
-      caller.log.line(
-        explain(formatDestination(destination), decision, [...decision.steps, ...(unresolved ? [hint] : [])]),
-      )
+      const hints: string[] = []
+      const decision = await policy.decide(destination, {
+        isOwn: () => false,
+        // Nothing is looked up: a name has the addresses that `--resolve` gives it.
+        async resolve(name) {
+          if (!addresses.has(name)) hints.push(`Its addresses could change this. Supply one with --resolve ${name}=IP.`)
+          return addresses.get(name)
+        },
+      })
+      caller.log.line(explain(formatDestination(destination), decision, [...decision.steps, ...hints]))
     }
   }
   if (flags.against) {
@@ -62,8 +66,7 @@ function destinationOf(target: string): Destination {
   )
 }
 
-/** Nothing is looked up: a name has the addresses that `--resolve` gives it. */
-function suppliedNetwork(pairs: readonly string[]): Network {
+function suppliedAddresses(pairs: readonly string[]): Map<string, string[]> {
   const addresses = new Map<string, string[]>()
   for (const pair of pairs) {
     const [name, address] = pair.split('=').map((part) => canonicalHost(part.trim()))
@@ -71,7 +74,7 @@ function suppliedNetwork(pairs: readonly string[]): Network {
       throw new UsageError(`--resolve is '${pair}'. Write it like api.example.com=203.0.113.7.`)
     addresses.set(name, [...(addresses.get(name) ?? []), address])
   }
-  return { resolve: async (name) => addresses.get(name), isOwn: () => false }
+  return addresses
 }
 
 function distinctPolicies({ plan, policies }: Session): Map<Policy, Cell[]> {

@@ -25,8 +25,8 @@ export function check<Output>(schema: z.ZodType<Output>, value: unknown, written
     if (result.success) return result.data
     const problems = result.error.issues.slice(0, MOST_PROBLEMS).map((issue) => {
       const keys = issue.path.filter((key) => typeof key === 'string')
-      const sought = issue.code === 'unrecognized_keys' ? issue.keys[0] : keys.at(-1)
-      return `${formatSite(lineOf(sought, site))}  ${keys.join('.') || subject} ${issue.message}`
+      const sought = issue.code === 'unrecognized_keys' ? [...keys, ...issue.keys.slice(0, 1)] : keys
+      return `${formatSite(sought.reduce(lineOf, site))}  ${keys.join('.') || subject} ${issue.message}`
     })
     throw new UsageError(problems.join('\n'))
   } finally {
@@ -35,8 +35,8 @@ export function check<Output>(schema: z.ZodType<Output>, value: unknown, written
 }
 
 /** A call may span many lines. The first that has the option's key is a better place to point at. */
-function lineOf(key: string | undefined, site: Site): Site {
-  return key && /^[\w.-]+$/.test(key) ? lineWith(site, (line) => new RegExp(`\\b${key}['"]?\\s*:`).test(line)) : site
+function lineOf(site: Site, key: string): Site {
+  return /^[\w.-]+$/.test(key) ? lineWith(site, (line) => new RegExp(`\\b${key}['"]?\\s*:`).test(line)) : site
 }
 
 export function lineWith(site: Site, test: (line: string) => boolean): Site {
