@@ -1,7 +1,7 @@
 // A folder of src imports only from the rows below its own. docs/architecture.md has each folder's job.
 const rows = [
   ['action', 'cli'],
-  ['run'],
+  ['run', 'studio'],
   ['report'],
   ['plan'],
   ['authoring'],
@@ -36,6 +36,9 @@ module.exports = {
   forbidden: [
     ...order,
     onlyIn('action', '@actions/(core|cache|artifact|github)'),
+    onlyIn('studio', 'preact'),
+    { name: 'studio-runs-in-a-browser', from: { path: '^src/studio/' }, to: { dependencyTypes: ['core'] } },
+    { name: 'studio-is-only-bundled', from: { pathNot: '^src/studio/' }, to: { path: '^src/studio/' } },
     onlyIn('sandbox', 'dockerode'),
     { name: 'sandbox-knows-no-gateway', from: { path: '^src/sandbox/' }, to: { path: '^src/gateway/' } },
     {

@@ -1,6 +1,6 @@
 // Builds dist/. With arguments, builds only the named parts.
 import { execFileSync } from 'node:child_process'
-import { mkdir, rm, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import ncc from '@vercel/ncc'
 
@@ -42,6 +42,14 @@ const parts = {
   // CommonJS, so that it runs wherever it is mounted, with no package.json beside it.
   supervisor: () => bundle('src/sandbox/supervisor/main.ts', 'dist/supervisor/index.cjs', { esm: false }),
   library: () => bundle('src/authoring/index.ts', 'dist/library/index.js'),
+  // report.html holds both files inline.
+  async studio() {
+    await bundle('src/studio/main.tsx', 'dist/studio/index.js')
+    const script = await readFile('dist/studio/index.js', 'utf8')
+    if (/<\/script|<!--|\r/i.test(script)) throw new Error("The studio's script would not survive inside HTML.")
+    const sheets = (await readdir('src/studio/styles')).sort().map((name) => join('src/studio/styles', name))
+    await write('dist/studio/index.css', (await Promise.all(sheets.map((sheet) => readFile(sheet, 'utf8')))).join('\n'))
+  },
   async types() {
     await rm('dist/types', { recursive: true, force: true })
     execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json'], {

@@ -11,6 +11,7 @@ import { installCommands } from './debian.mjs'
  */
 export const PROGRAMS = {
   node24: nodeOfVersion(24),
+  chromium: fromDebian('chromium', 'chromium'),
   act: fromConda('act=0.2', 'act'),
   actionlint: fromConda('actionlint=1.7', 'actionlint'),
   zizmor: fromConda('zizmor=1', 'zizmor'),

@@ -65,6 +65,14 @@ export function createProgram(caller: Caller, errors: Log, onExit: (code: number
     .action(lazily(async () => (await import('./records.js')).mergeCommand))
 
   program
+    .command('studio')
+    .description("open a run's report in the browser")
+    .argument('[dir]', 'a run (default: the latest)')
+    .option('--port <n>', 'on 127.0.0.1 (default: any free port)', (text) => wholeNumber('--port', text, 65_535))
+    .option('--no-open', 'only print the address')
+    .action(lazily(async () => (await import('./studio.js')).studioCommand))
+
+  program
     .command('events')
     .description("print a run's event log")
     .argument('[dir]', 'a run (default: the latest)')

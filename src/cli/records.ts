@@ -12,8 +12,8 @@ export async function mergeCommand(
   flags: { out: string; baseline?: string },
 ): Promise<number> {
   const baseline = await readBaseline(flags.baseline)
-  const run = await mergeRuns(dirs, flags.out, { baseline, masker: caller.vault.masker })
-  return conclude(caller, { run, dir: flags.out }, baseline)
+  const run = await mergeRuns(dirs, flags.out, { dist: caller.dist, baseline, masker: caller.vault.masker })
+  return conclude(caller, { run, dir: flags.out })
 }
 
 export async function eventsCommand(

@@ -44,5 +44,5 @@ export async function runCommand(caller: Caller, filters: string[], flags: RunFl
     verbose,
     cancelled: cancellation(caller),
   })
-  return conclude(caller, finished, baseline)
+  return conclude(caller, finished)
 }

@@ -25,7 +25,10 @@ export async function replace(path: string, fill: (draft: string) => Promise<voi
   }
 }
 
-export function replaceFile(path: string, text: string): Promise<void> {
+/** In pieces, where the whole could be too much to hold. */
+export type Content = string | AsyncIterable<string>
+
+export function replaceFile(path: string, text: Content): Promise<void> {
   return replace(path, (draft) => writeFile(draft, text))
 }
 

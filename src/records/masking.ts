@@ -1,6 +1,6 @@
-import { stripVTControlCharacters } from 'node:util'
 import type * as z from 'zod'
 import type { Masker } from '../secrets/masker.js'
+import { withoutEscapes } from './escapes.js'
 
 /** Ids and times. We make these ourselves, and a secret such as 'a' or '1' would otherwise break them. */
 const STRUCTURAL = new Set([
@@ -18,9 +18,9 @@ export function maskRecord<T>(schema: z.ZodType<T>, value: T, masker: Masker): T
 
 export function maskText(text: string, masker: Masker): string {
   const masked = masker.text(text)
-  if (!masked.includes('\x1b')) return masked
   // `grep --color` puts escapes inside a value, and a report that removes them would join it up again.
-  const bare = stripVTControlCharacters(masked)
+  const bare = withoutEscapes(masked)
+  if (bare === masked) return masked
   const maskedBare = masker.text(bare)
   return maskedBare === bare ? masked : maskedBare
 }

@@ -55,12 +55,14 @@ const policySchema: z.ZodType<PolicySpec> = z.object({
 
 const refusals = z.array(z.object({ ...place, reason: z.string(), count }))
 
+const contacts = z.array(z.object({ ...place, sent: count, received: count, count }))
+
 const egressSchema = z.object({
   policy: z.enum(['proxy', 'allowlist', 'deny-all', 'allow-all']),
   allowed: strings.describe("The allowlist's entries, then the automatic hosts"),
   partial: z.boolean().describe('Traffic could pass the gateway by, so this record may lack some'),
   addressesJudged: z.boolean().describe('False where a company proxy resolved names itself'),
-  contacted: z.array(z.object({ ...place, sent: count, received: count, count })),
+  contacted: contacts,
   refused: refusals,
   shadowed: refusals.describe('What shadow mode would have refused'),
   failed: refusals.describe('Allowed, but the look-up or the connection failed'),
@@ -141,13 +143,27 @@ export const budgetSchema = z.object({
   duration_ms: count.optional(),
 })
 
+const sourceSchema = z.object({ repository: z.string(), ref: z.string(), sha: z.string(), url: z.string() })
+
+const baselineSchema = z.object({
+  id: z.string(),
+  source: sourceSchema.optional(),
+  cells: z
+    .array(z.object({ cell: z.string(), passed: count, judged: count }))
+    .describe("Its results in this run's cells. judged: passed and failed attempts"),
+  newHosts: contacts.describe('What this run contacted, and the baseline never did'),
+  widenings: z
+    .array(z.object({ environments: strings, change: z.string() }))
+    .describe('What a sandbox may do now, and could not then'),
+})
+
 export const runSchema = z.object({
   schemaVersion: z.literal(SCHEMA_VERSION),
   id: z.string(),
   plan: z.string().describe('A fingerprint of the plan, which the shards of one run share'),
   profile: z.string().optional(),
   shard: z.object({ index: count, total: count }).optional(),
-  source: z.object({ repository: z.string(), ref: z.string(), sha: z.string(), url: z.string() }).optional(),
+  source: sourceSchema.optional(),
   startedAt: z.string(),
   finishedAt: z.string().optional().describe('Absent while it runs, and after it was killed'),
   result: z.enum(['passed', 'failed', 'error', 'incomplete', 'skipped', 'unjudged']).describe('unjudged: one shard'),
@@ -156,6 +172,7 @@ export const runSchema = z.object({
   warnings: strings,
   budget: budgetSchema.optional(),
   failOn: z.array(z.enum(['regression', 'new-host', 'refused'])),
+  baseline: baselineSchema.optional().describe('The earlier run that this one was compared with'),
   policies: z.record(z.string(), policySchema),
   cells: z.array(cellSchema).describe("The whole plan's, also in a shard"),
   assigned: strings.optional().describe("The ids of a shard's attempts"),
@@ -204,6 +221,7 @@ export type CellRecord = z.infer<typeof cellSchema>
 export type AttemptRecord = z.infer<typeof attemptSchema>
 export type PreparationRecord = z.infer<typeof preparationSchema>
 export type RunRecord = z.infer<typeof runSchema>
+export type BaselineRecord = z.infer<typeof baselineSchema>
 export type Transcript = z.infer<typeof transcriptSchema>
 export type Status = AttemptRecord['status']
 export type Result = RunRecord['result']

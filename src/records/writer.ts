@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import type * as z from 'zod'
 import { InfrastructureError, UsageError } from '../failure/failure.js'
 import type { Masker } from '../secrets/masker.js'
-import { placeFolder, replaceFile, writeFailure } from './disk.js'
+import { type Content, placeFolder, replaceFile, writeFailure } from './disk.js'
 import { EventLog } from './event-log.js'
 import { ATTEMPT_FILES, FILES } from './layout.js'
 import { maskRecord, maskText } from './masking.js'
@@ -23,8 +23,8 @@ import {
 } from './schema.js'
 import { firstIssue } from './untrusted.js'
 
-/** Makes files, by name, out of the masked run. */
-export type Reports = (run: RunRecord) => Record<string, string>
+/** Makes files, by name, out of the masked run. Every event and attempt is on disk by then. */
+export type Reports = (run: RunRecord) => Record<string, Content>
 
 /** The only writer of a run's folder. All that it is given passes the masker. */
 export class RunWriter {
@@ -101,10 +101,6 @@ export class RunWriter {
     return masked
   }
 
-  file(name: string, text: string): Promise<void> {
-    return this.#write(name, maskText(text, this.#masker))
-  }
-
   /** The run as it would be written. */
   mask(run: RunRecord): RunRecord {
     return this.#readable(runSchema, run, 'the run')
@@ -134,7 +130,7 @@ export class RunWriter {
     return maskRecord(schema, record, this.#masker)
   }
 
-  #write(name: string, text: string): Promise<void> {
+  #write(name: string, text: Content): Promise<void> {
     return replaceFile(join(this.dir, name), text)
   }
 }

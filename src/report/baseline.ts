@@ -1,43 +1,19 @@
 import { DEFAULT_EGRESS_ALLOW } from '../policy/defaults.js'
-import type { RunRecord } from '../records/schema.js'
-import { type CellResult, cellResults } from './cells.js'
+import type { BaselineRecord, RunRecord } from '../records/schema.js'
+import { cellResults } from './cells.js'
 import { coverageOf } from './coverage.js'
-import { type Difference, newcombe } from './statistics.js'
 import { type Contact, entryFor, runTraffic, trafficOf } from './traffic.js'
-import { type Widening, wideningsOf } from './widening.js'
+import { wideningsOf } from './widening.js'
 
-export interface CellChange {
-  readonly now: CellResult
-  readonly before: CellResult
-  readonly difference: Difference
-}
-
-export interface Comparison {
-  readonly baseline: RunRecord
-  /** The number of cells with a pass rate in both runs. */
-  readonly compared: number
-  /** Those whose pass rate moved: the worse first, then the better, then those that may be noise. */
-  readonly moved: readonly CellChange[]
-  readonly newHosts: readonly Contact[]
-  readonly widenings: readonly Widening[]
-}
-
-const ORDER: readonly Difference['finding'][] = ['worse', 'better', 'too few runs to tell', 'no clear difference']
-
-export function compareRuns(run: RunRecord, baseline: RunRecord): Comparison {
-  const earlier = new Map(cellResults(baseline).map((result) => [result.cell.id, result]))
-  const changes = cellResults(run).flatMap((now): CellChange[] => {
-    const before = earlier.get(now.cell.id)
-    const difference = before && newcombe(now, before)
-    return before && difference ? [{ now, before, difference }] : []
-  })
-  const rank = ({ difference }: CellChange): number => ORDER.indexOf(difference.finding)
+/** All that a run keeps of its baseline, so that its records can be shown with no other run at hand. */
+export function compareRuns(run: RunRecord, baseline: RunRecord): BaselineRecord {
+  const ids = new Set(run.cells.map(({ id }) => id))
   return {
-    baseline,
-    compared: changes.length,
-    moved: changes
-      .filter(({ difference }) => difference.value !== 0)
-      .sort((a, b) => rank(a) - rank(b) || a.difference.value - b.difference.value),
+    id: baseline.id,
+    source: baseline.source,
+    cells: cellResults(baseline)
+      .filter(({ cell, judged }) => ids.has(cell.id) && judged > 0)
+      .map(({ cell, passed, judged }) => ({ cell: cell.id, passed, judged })),
     newHosts: newHostsOf(run, baseline),
     widenings: wideningsOf(run, baseline),
   }

@@ -11,12 +11,16 @@ export interface CellResult extends Sample {
   readonly cell: CellRecord
   /** The eval, with the environment and harness where the run has several. */
   readonly label: string
+  /** That environment and harness alone. */
+  readonly arm: string
   readonly attempts: readonly AttemptRecord[]
   readonly counts: Record<Status, number>
   readonly standing: Standing
   readonly missedGate: boolean
   readonly rate: Estimate | undefined
   readonly medianMs: number | undefined
+  /** Input and output. */
+  readonly medianTokens: number | undefined
   /** The median attempt's cost. */
   readonly cost: Pick<Usage, 'usd' | 'unpriced' | 'notional'> | undefined
   readonly scores: readonly { name: string; mean: number }[]
@@ -28,6 +32,10 @@ export function isOneOfSeveral({ shard }: Pick<RunRecord, 'shard'>): boolean {
 
 export function isJudged({ status }: AttemptRecord): boolean {
   return status === 'passed' || status === 'failed'
+}
+
+export function isUnwell({ status }: AttemptRecord): boolean {
+  return status === 'failed' || status === 'error'
 }
 
 /** Skipped, though it should have run. A skip that gives no cause counts too. */
@@ -42,6 +50,17 @@ export function cellIdOf(attemptId: string): string {
 
 export function attemptLabel(attempt: Pick<AttemptRecord, 'eval' | 'run' | 'harness'>): string {
   return `${attempt.eval}#${attempt.run} ${attempt.harness}`
+}
+
+/** Names the attempt or preparation that an event belongs to. */
+export function ownerLabels(run: RunRecord): (id: string) => string {
+  const cells = new Map(run.cells.map((cell) => [cell.id, cell]))
+  const preparations = new Map(run.preparations.map(({ id, environment }) => [id, `prepare ${environment}`]))
+  return (id) => {
+    // By the cell, since an attempt that was killed has events but no record.
+    const cell = cells.get(cellIdOf(id))
+    return cell ? attemptLabel({ ...cell, run: Number(id.slice(cell.id.length + 1)) }) : (preparations.get(id) ?? id)
+  }
 }
 
 export function countStatuses(attempts: readonly { status: Status }[]): Record<Status, number> {
@@ -71,21 +90,22 @@ export function cellResults(run: RunRecord): CellResult[] {
     const rate = wilson(sample)
     const gate = assigned ? null : cell.gate
     const missedGate = gate !== null && rate !== undefined && rate.value < gate
-    const standing = present<Standing>([
+    const [standing = 'met'] = present<Standing>([
       counts.error > 0 && 'error',
       missedGate && 'missed',
       (attempts.length !== expected || attempts.some(wasCutOff)) && 'incomplete',
       !rate && 'skipped',
       gate === null && 'unjudged',
-    ])[0]
-    const label = [cell.eval, ...axes.map((axis) => cell[axis])].join(' · ')
-    return [
-      { cell, label, attempts, counts, ...sample, rate, missedGate, standing: standing ?? 'met', ...typical(judged) },
-    ]
+    ])
+    const arm = axes.map((axis) => cell[axis]).join(' · ')
+    const label = present([cell.eval, arm]).join(' · ')
+    return [{ cell, label, arm, attempts, counts, ...sample, rate, missedGate, standing, ...typical(judged) }]
   })
 }
 
-function typical(attempts: readonly AttemptRecord[]): Pick<CellResult, 'medianMs' | 'cost' | 'scores'> {
+function typical(
+  attempts: readonly AttemptRecord[],
+): Pick<CellResult, 'medianMs' | 'medianTokens' | 'cost' | 'scores'> {
   const usage = totalUsage(attempts)
   const scores = groupBy(
     attempts.flatMap((attempt) => Object.entries(attempt.scores)),
@@ -93,6 +113,7 @@ function typical(attempts: readonly AttemptRecord[]): Pick<CellResult, 'medianMs
   )
   return {
     medianMs: median(attempts.map((attempt) => attempt.duration_ms)),
+    medianTokens: usage && median(attempts.map(({ usage }) => (usage ? usage.input + usage.output : 0))),
     cost: usage && { ...usage, usd: median(attempts.map((attempt) => attempt.usage?.usd ?? 0)) ?? 0 },
     scores: [...scores].map(([name, given]) => ({ name, mean: mean(given.map(([, value]) => value)) ?? 0 })),
   }

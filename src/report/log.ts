@@ -1,5 +1,6 @@
+import { withoutEscapes } from '../records/escapes.js'
 import type { Masker } from '../secrets/masker.js'
-import { plain, withoutEscapes } from './plain-text.js'
+import { plain } from './plain-text.js'
 
 // Bold, dim and the foreground colours, which are all that we print.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it matches terminal escapes

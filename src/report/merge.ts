@@ -2,7 +2,7 @@ import { UsageError } from '../failure/failure.js'
 import { readDiff, readEvents, readTranscript } from '../records/reader.js'
 import type { AttemptRecord, PreparationRecord, RunRecord } from '../records/schema.js'
 import { RunWriter } from '../records/writer.js'
-import { Masker } from '../secrets/masker.js'
+import type { Masker } from '../secrets/masker.js'
 import { distinct, groupBy } from './grouping.js'
 import { publish } from './publish.js'
 import { findShards, type Shard } from './shards.js'
@@ -13,7 +13,7 @@ const COPIES_AT_ONCE = 16
 export async function mergeRuns(
   dirs: readonly string[],
   out: string,
-  { baseline, masker = new Masker([]) }: { baseline?: RunRecord; masker?: Masker } = {},
+  { dist, baseline, masker }: { dist: string; baseline?: RunRecord; masker: Masker },
 ): Promise<RunRecord> {
   const { shards, gaps } = await findShards(dirs)
   const runs = shards.map(({ run }) => run)
@@ -51,7 +51,7 @@ export async function mergeRuns(
   await Promise.all(Array.from({ length: COPIES_AT_ONCE }, copier))
 
   const attempts = recorded.map(({ attempt }) => attempt)
-  return publish(writer, { ...whole, preparations: [...preparations.values()], attempts }, baseline)
+  return publish(writer, { ...whole, preparations: [...preparations.values()], attempts }, dist, baseline)
 }
 
 /** Several shards may each have made the same image, and each one's traffic was real. Returns the ids that changed. */

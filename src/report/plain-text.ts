@@ -1,12 +1,7 @@
-// Sequences of ECMA-48: a control sequence, or a terminated string such as a window title or a link.
-// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it removes
-const ESCAPES = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)/g
+import { withoutEscapes } from '../records/escapes.js'
+
 // Controls, what reorders text, half a surrogate pair, and the two characters that XML forbids beyond those.
 const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Bidi_Control}\p{Cs}\ufffe\uffff]/gu
-
-export function withoutEscapes(text: string): string {
-  return text.replace(ESCAPES, '')
-}
 
 /** Untrusted text, with nothing left that could steer a terminal or mislead the eye. Lines end in LF. */
 export function plain(text: string): string {

@@ -1,18 +1,26 @@
 import { FILES } from '../records/layout.js'
 import type { RunRecord } from '../records/schema.js'
 import type { RunWriter } from '../records/writer.js'
+import { compareRuns } from './baseline.js'
 import { inPlanOrder } from './cells.js'
 import { renderJunit } from './junit.js'
+import { renderPage } from './page/page.js'
 import { renderSummary } from './summary/summary.js'
 import { judgeRun } from './verdict.js'
 
 /** Judges the run, writes its reports and run.json, and resolves to the masked run as it was written. */
-export async function publish(writer: RunWriter, run: RunRecord, baseline?: RunRecord): Promise<RunRecord> {
+export async function publish(
+  writer: RunWriter,
+  run: RunRecord,
+  dist: string,
+  baseline?: RunRecord,
+): Promise<RunRecord> {
   // The baseline was masked when it was written, so a host or an entry is the same only once this run's is too.
   const masked = writer.mask({ ...run, attempts: inPlanOrder(run) })
-  const reference = baseline && writer.mask(baseline)
-  return writer.finish({ ...masked, ...judgeRun(masked, reference) }, (final) => ({
-    [FILES.summary]: renderSummary(final, { baseline: reference }),
+  const compared = { ...masked, baseline: baseline && compareRuns(masked, writer.mask(baseline)) }
+  return writer.finish({ ...compared, ...judgeRun(compared) }, (final) => ({
+    [FILES.summary]: renderSummary(final),
     [FILES.junit]: renderJunit(final),
+    [FILES.report]: renderPage(final, writer.dir, dist),
   }))
 }

@@ -1,11 +1,10 @@
 import { formatDestination } from '../policy/destination.js'
-import type { Comparison } from './baseline.js'
 import type { CellResult } from './cells.js'
 import { groupsOf } from './grouping.js'
-import { passAllK, passAtK } from './statistics.js'
-import type { Contact, Refusal } from './traffic.js'
-import { type RunView, skipReason } from './view.js'
-import { bytes, cost, dollars, duration, integer, listed, percent, points, rate, signed } from './wording.js'
+import { passAllK, passAtK, type Sample } from './statistics.js'
+import type { Contact, Traffic, TrafficList } from './traffic.js'
+import { type RunView, type SecretUse, skipReason } from './view.js'
+import { bytes, cost, dollars, duration, integer, listed, percent, points, rate, score, signed } from './wording.js'
 
 /** Unescaped text in rows, which each format then shows in its own way. */
 export interface Table {
@@ -23,6 +22,19 @@ type ColumnOf<Row> = readonly [title: string, kind: Column['kind'], read: (row: 
 /** The k of pass@k and pass^k. It is the same in every cell and run, so that they can be compared. */
 const K = 3
 
+export const NOTES = {
+  lift: 'Differences in pass rate, with Newcombe’s interval, and in median cost.',
+  judged: 'A model gave these verdicts, and it can be wrong.',
+}
+
+export const HOST_LISTS: readonly (readonly [list: TrafficList, title: string])[] = [
+  ['contacted', 'Hosts contacted'],
+  ['refused', 'Hosts refused'],
+  ['shadowed', 'Shadow mode would have refused'],
+  ['failed', 'Connections that failed'],
+  ['leftovers', 'The harness’s known, harmless refusals'],
+]
+
 /** Leaves out the columns that no row has anything for. */
 export function tableOf<Row>(items: readonly Row[], all: readonly ColumnOf<Row>[]): Table {
   const filled = all
@@ -34,7 +46,7 @@ export function tableOf<Row>(items: readonly Row[], all: readonly ColumnOf<Row>[
   }
 }
 
-const share = ({ passed, judged }: CellResult): string => `${passed}/${judged}`
+const share = ({ passed, judged }: Sample): string => `${passed}/${judged}`
 const maybe = <T>(value: T | undefined, format: (value: T) => string): string | undefined =>
   value === undefined ? undefined : format(value)
 
@@ -53,12 +65,9 @@ export function resultsTable(cells: readonly CellResult[], mark: (result: CellRe
     [`pass@${K}`, 'figure', (result) => maybe(passAtK(result, K), percent)],
     [`pass^${K}`, 'figure', (result) => maybe(passAllK(result, K), percent)],
     ['Time', 'figure', ({ medianMs }) => maybe(medianMs, duration)],
+    ['Tokens', 'figure', ({ medianTokens }) => maybe(medianTokens, (count) => integer(Math.round(count)))],
     ['Cost', 'figure', (result) => maybe(result.cost, cost)],
-    [
-      'Scores',
-      'text',
-      ({ scores }) => listed(scores.map(({ name, mean }) => `${name} ${Number(mean.toPrecision(3))}`)),
-    ],
+    ['Scores', 'text', ({ scores }) => listed(scores.map(({ name, mean }) => `${name} ${score(mean)}`))],
   ])
 }
 
@@ -73,7 +82,8 @@ export function liftTable({ lifts }: RunView): Table {
   ])
 }
 
-export function changesTable({ moved }: Comparison): Table {
+export function changesTable({ changes }: RunView): Table {
+  const moved = changes.filter(({ difference }) => difference.value !== 0)
   return tableOf(moved, [
     ['Eval', 'text', ({ now }) => now.label],
     ['Before', 'figure', ({ before }) => share(before)],
@@ -83,8 +93,12 @@ export function changesTable({ moved }: Comparison): Table {
   ])
 }
 
-export function wideningsTable({ widenings }: Comparison): Table {
-  return tableOf(widenings, [
+export function newHostsTable({ run }: RunView): Table {
+  return contactsTable(run.baseline?.newHosts ?? [])
+}
+
+export function wideningsTable({ run }: RunView): Table {
+  return tableOf(run.baseline?.widenings ?? [], [
     ['Environment', 'text', ({ environments }) => listed(environments)],
     ['Change', 'text', ({ change }) => change],
   ])
@@ -120,7 +134,7 @@ export function judgementsTable({ cells }: RunView): Table {
   )
 }
 
-export function secretsTable({ secrets }: RunView): Table {
+export function secretsTable(secrets: readonly SecretUse[]): Table {
   const recipients = { all: 'agent and checks', checks: 'checks only', prepare: 'prepare only' }
   return tableOf(secrets, [
     ['Secret', 'code', ({ name }) => name],
@@ -134,7 +148,7 @@ export function secretsTable({ secrets }: RunView): Table {
   ])
 }
 
-export function contactsTable(contacts: readonly Contact[]): Table {
+function contactsTable(contacts: readonly Contact[]): Table {
   return tableOf(contacts, [
     ['Host', 'code', formatDestination],
     ['Requests', 'figure', ({ count }) => integer(count)],
@@ -143,8 +157,9 @@ export function contactsTable(contacts: readonly Contact[]): Table {
   ])
 }
 
-export function refusalsTable(refusals: readonly Refusal[]): Table {
-  return tableOf(refusals, [
+export function hostsTable(traffic: Traffic, list: TrafficList): Table {
+  if (list === 'contacted') return contactsTable(traffic.contacted)
+  return tableOf(traffic[list], [
     ['Host', 'code', formatDestination],
     ['Requests', 'figure', ({ count }) => integer(count)],
     ['Reason', 'text', ({ reason }) => reason],

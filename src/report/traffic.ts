@@ -2,6 +2,7 @@ import { formatDestination } from '../policy/destination.js'
 import type { EgressRecord, RunRecord } from '../records/schema.js'
 import { groupBy } from './grouping.js'
 import { sum } from './statistics.js'
+import { counted } from './wording.js'
 
 export type Contact = EgressRecord['contacted'][number]
 export type Refusal = EgressRecord['refused'][number]
@@ -50,6 +51,11 @@ export function trafficOf(sandboxes: readonly { egress: EgressRecord }[]): Traff
 
 export function runTraffic(run: RunRecord): Traffic {
   return trafficOf([...run.preparations, ...run.attempts])
+}
+
+export function floodNote({ omitted }: Traffic, list: TrafficList): string | undefined {
+  if (omitted[list] === 0) return undefined
+  return `The records' lists were full, so ${counted(omitted[list], 'more request')} can be found only in events.jsonl.`
 }
 
 /** The allowlist entry that covers a destination: it needs a port only beyond 80 and 443. */

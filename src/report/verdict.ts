@@ -1,6 +1,6 @@
 import type { AttemptRecord, Result, RunRecord } from '../records/schema.js'
-import { compareRuns } from './baseline.js'
 import { cellResults, countStatuses, isJudged, isOneOfSeveral, plannedAttempts, wasCutOff } from './cells.js'
+import { changesOf } from './changes.js'
 import { distinct, groupBy } from './grouping.js'
 import { sum } from './statistics.js'
 import { entryFor, runTraffic } from './traffic.js'
@@ -13,12 +13,12 @@ export function exitCodeOf(result: Result): 0 | 1 | 3 {
 }
 
 /** The gravest finding names the result: incomplete, then error, then failed. The reasons have them all. */
-export function judgeRun(run: RunRecord, baseline?: RunRecord): Pick<RunRecord, 'result' | 'reasons'> {
+export function judgeRun(run: RunRecord): Pick<RunRecord, 'result' | 'reasons'> {
   const { error } = countStatuses(run.attempts)
   const findings: [Result, string[]][] = [
     ['incomplete', [...run.gaps, ...miscounts(run), ...cutOffs(run.attempts)]],
     ['error', present([error > 0 && `${counted(error, 'attempt')} ended in an error.`])],
-    ['failed', isOneOfSeveral(run) ? [] : [...missedGates(run), ...failOns(run, baseline)]],
+    ['failed', isOneOfSeveral(run) ? [] : [...missedGates(run), ...failOns(run)]],
   ]
   const gravest = findings.find(([, reasons]) => reasons.length > 0)
   if (gravest) return { result: gravest[0], reasons: distinct(findings.flatMap(([, reasons]) => reasons)) }
@@ -66,14 +66,13 @@ function missedGates(run: RunRecord): string[] {
     })
 }
 
-function failOns(run: RunRecord, baseline: RunRecord | undefined): string[] {
+function failOns(run: RunRecord): string[] {
   if (run.failOn.length === 0) return []
   const { refused, omitted } = runTraffic(run)
-  const comparison = baseline && compareRuns(run, baseline)
-  const worse = (comparison?.moved ?? [])
+  const worse = changesOf(cellResults(run), run.baseline)
     .filter(({ now, difference }) => difference.finding === 'worse' && now.cell.gate !== null)
     .map(({ now }) => now.label)
-  const newHosts = distinct((comparison?.newHosts ?? []).map(entryFor))
+  const newHosts = distinct((run.baseline?.newHosts ?? []).map(entryFor))
   const refusals = sum(refused.map(({ count }) => count)) + omitted.refused
 
   const met: Record<RunRecord['failOn'][number], string | false | undefined> = {
@@ -81,7 +80,9 @@ function failOns(run: RunRecord, baseline: RunRecord | undefined): string[] {
     'new-host':
       newHosts.length > 0
         ? `never contacted before: ${listed(newHosts)}`
-        : comparison && omitted.contacted > 0 && 'more hosts were contacted than the records list, so some may be new',
+        : run.baseline &&
+          omitted.contacted > 0 &&
+          'more hosts were contacted than the records list, so some may be new',
     refused: refusals > 0 && `refused ${counted(refusals, 'request')} to ${listed(distinct(refused.map(entryFor)))}`,
   }
   return run.failOn.flatMap((name) => (met[name] ? [`failOn '${name}': ${met[name]}.`] : []))

@@ -1,10 +1,12 @@
+import { formatDestination } from '../policy/destination.js'
 import type { AttemptRecord, CellRecord, Result, RunRecord, Status, Usage } from '../records/schema.js'
-import { type Comparison, compareRuns } from './baseline.js'
-import { type CellResult, cellResults, countStatuses, type Standing, totalUsage } from './cells.js'
+import { type CellResult, cellResults, countStatuses, isUnwell, type Standing, totalUsage } from './cells.js'
+import { type CellChange, changesOf } from './changes.js'
 import { distinct, type Group, groupBy, groupsOf } from './grouping.js'
+import { clip } from './plain-text.js'
 import { type Difference, newcombe, sum } from './statistics.js'
 import { runTraffic, type Traffic } from './traffic.js'
-import { cost, counted, duration, present, tallied } from './wording.js'
+import { cost, counted, duration, integer, present, tallied } from './wording.js'
 
 /** All that is computed from a judged run. The terminal, Markdown and HTML differ only in how they show it. */
 export interface RunView {
@@ -24,12 +26,16 @@ export interface RunView {
   readonly traffic: Traffic
   /** What limits the trust that these records deserve. */
   readonly caveats: readonly string[]
-  readonly remarks: readonly { text: string; attempts: number }[]
-  readonly comparison: Comparison | undefined
+  /** Each with its number of attempts, the commonest first. */
+  readonly remarks: readonly string[]
+  /** Against the baseline. */
+  readonly changes: readonly CellChange[]
 }
 
 export interface CellFailures {
   readonly result: CellResult
+  /** To mark it with. Failures within a gate are no success, so never 'met'. */
+  readonly standing: Standing
   /** Attempts that ended with the same message, the commonest first. */
   readonly kinds: readonly Group<AttemptRecord>[]
 }
@@ -54,7 +60,7 @@ const TITLES: Record<Result, string> = {
 }
 const URGENCY: readonly Standing[] = ['missed', 'error', 'incomplete', 'met', 'unjudged', 'skipped']
 
-export function viewOf(run: RunRecord, baseline?: RunRecord): RunView {
+export function viewOf(run: RunRecord): RunView {
   const cells = cellResults(run)
   const counts = countStatuses(run.attempts)
   const usage = totalUsage(run.attempts)
@@ -81,16 +87,47 @@ export function viewOf(run: RunRecord, baseline?: RunRecord): RunView {
     lifts: liftsOf(cells),
     secrets: secretsOf(run),
     traffic: runTraffic(run),
-    caveats: caveatsOf(run),
-    remarks: [...remarks]
-      .map(([text, all]) => ({ text, attempts: all.length }))
-      .sort((a, b) => b.attempts - a.attempts),
-    comparison: baseline && compareRuns(run, baseline),
+    caveats: caveatsOf(run.attempts),
+    remarks: [...remarks.values()]
+      .sort((a, b) => b.length - a.length)
+      .map((same) => `${clip(same[0], 900)} (${counted(same.length, 'attempt')})`),
+    changes: changesOf(cells, run.baseline),
   }
 }
 
 export function scopeOf({ profile, shard }: Pick<RunRecord, 'profile' | 'shard'>): string[] {
   return present([profile && `profile ${profile}`, shard && `shard ${shard.index}/${shard.total}`])
+}
+
+/** A run's branch and commit, or else its id. `code` marks each of those. */
+export function sourceName(
+  { id, source }: Pick<RunRecord, 'id' | 'source'>,
+  code: (text: string) => string = String,
+): string {
+  return source ? `${code(source.ref.replace(/^refs\/heads\//, ''))} at ${code(source.sha.slice(0, 7))}` : code(id)
+}
+
+/** Only a plain https address, since the record may be anyone's. */
+export function sourceUrl({ source }: RunRecord): string | undefined {
+  return source && /^https:\/\/[\w./:-]{1,300}$/.test(source.url) ? source.url : undefined
+}
+
+/** The plan's warnings, then the attempts' remarks. */
+export function remarkLines({ run, remarks }: RunView): string[] {
+  return [...run.warnings.map((warning) => `warning: ${warning}`), ...remarks]
+}
+
+/** They are often why it failed. */
+export function lastRefusals({ egress }: AttemptRecord): string[] {
+  return egress.refused.slice(-3).map((refusal) => {
+    return `${formatDestination(refusal)}: ${refusal.reason}${refusal.count > 1 ? ` (×${integer(refusal.count)})` : ''}`
+  })
+}
+
+/** For a run that differs from its baseline in nothing. */
+export function sameness({ changes }: RunView): string {
+  const rates = changes.length > 0 ? `the same pass rate in ${counted(changes.length, 'cell')}` : 'no cell to compare'
+  return `${rates}, no new host, and no wider access`
 }
 
 export function mostUrgentFirst(cells: readonly CellResult[]): CellResult[] {
@@ -116,9 +153,9 @@ export function skipReason({ message, skip }: AttemptRecord): string {
 }
 
 function failuresOf(result: CellResult): CellFailures[] {
-  const unwell = result.attempts.filter(({ status }) => status === 'failed' || status === 'error')
-  const kinds = groupsOf(unwell, ({ status, message, at }) => [status, message, at])
-  return kinds.length > 0 ? [{ result, kinds: kinds.sort((a, b) => b.length - a.length) }] : []
+  const kinds = groupsOf(result.attempts.filter(isUnwell), ({ status, message, at }) => [status, message, at])
+  const standing = result.standing === 'met' ? 'unjudged' : result.standing
+  return kinds.length > 0 ? [{ result, standing, kinds: kinds.sort((a, b) => b.length - a.length) }] : []
 }
 
 function liftsOf(cells: readonly CellResult[]): Lift[] {
@@ -135,7 +172,7 @@ function liftsOf(cells: readonly CellResult[]): Lift[] {
 }
 
 /** One name can stand for different secrets in different environments, so each declaration has its own count. */
-function secretsOf({ cells, attempts, preparations }: RunRecord): SecretUse[] {
+export function secretsOf({ cells, attempts, preparations }: RunRecord): SecretUse[] {
   const byCell = groupBy(attempts, (attempt) => attempt.cell)
   const byEnvironment = groupBy(preparations, (preparation) => preparation.environment)
   const declared = cells.flatMap((cell) => cell.secrets.map((secret) => ({ cell, secret })))
@@ -150,7 +187,7 @@ function secretsOf({ cells, attempts, preparations }: RunRecord): SecretUse[] {
   })
 }
 
-function caveatsOf({ attempts }: RunRecord): string[] {
+export function caveatsOf(attempts: readonly AttemptRecord[]): string[] {
   const ran = attempts.filter(({ status }) => status !== 'skipped')
   const about = (holds: (attempt: AttemptRecord) => boolean, say: (some: string) => string): string | false => {
     const count = ran.filter(holds).length

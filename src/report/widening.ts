@@ -1,13 +1,8 @@
 import type { Firewall, PolicySpec, Rule } from '../policy/spec.js'
-import type { CellRecord, RunRecord } from '../records/schema.js'
+import type { BaselineRecord, CellRecord, RunRecord } from '../records/schema.js'
 import { coverageOf } from './coverage.js'
 import { distinct, groupBy, groupsOf } from './grouping.js'
 import { listed, present } from './wording.js'
-
-export interface Widening {
-  readonly environments: readonly string[]
-  readonly change: string
-}
 
 type Secret = CellRecord['secrets'][number]
 
@@ -17,7 +12,7 @@ const RECIPIENTS = { all: 'the agent', checks: 'the checks', prepare: 'the prepa
 const MOST_LISTED = 20
 
 /** Every way in which a sandbox may now do more than in the baseline. What only narrows is left out. */
-export function wideningsOf(run: RunRecord, baseline: RunRecord): Widening[] {
+export function wideningsOf(run: RunRecord, baseline: RunRecord): BaselineRecord['widenings'] {
   const counterpartOf = counterparts(baseline.cells)
   const pairs = run.cells.map((cell) => ({ cell, earlier: counterpartOf(cell) }))
   const alike = groupsOf(pairs, ({ cell, earlier }) =>

@@ -1,5 +1,6 @@
 import prettyBytes from 'pretty-bytes'
 import prettyMs from 'pretty-ms'
+import type { Firewall } from '../policy/spec.js'
 import type { Budget, Status, Usage } from '../records/schema.js'
 import type { Difference, Estimate } from './statistics.js'
 
@@ -41,6 +42,10 @@ export function points({ value, low, high }: Difference): string {
   return `${whole(value)} points (${whole(low)} to ${whole(high)})`
 }
 
+export function score(value: number): string {
+  return String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)))
+}
+
 export function signed(value: number, format: (size: number) => string): string {
   return (value > 0 ? '+' : value < 0 ? '−' : '') + format(Math.abs(value))
 }
@@ -63,6 +68,10 @@ export function limits({ usd, tokens, attempts, duration_ms }: Budget): string[]
     attempts !== undefined && counted(attempts, 'attempt'),
     duration_ms !== undefined && duration(duration_ms),
   ])
+}
+
+export function firewallName({ name, rules, defaultVerdict, shadow }: Firewall): string {
+  return `${name} (${counted(rules.length, 'rule')}, default ${defaultVerdict}${shadow ? ', shadow' : ''})`
 }
 
 /** Such as ['3 passed', '1 error']. */

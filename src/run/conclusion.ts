@@ -16,8 +16,8 @@ export async function readBaseline(dir: string | undefined): Promise<RunRecord |
 }
 
 /** Prints the results, and gives the exit code. */
-export function conclude({ log }: Caller, { run, dir }: Finished, baseline: RunRecord | undefined): number {
+export function conclude({ log }: Caller, { run, dir }: Finished): number {
   const near = relativePath(process.cwd(), dir)
-  log.line(renderResults(run, { baseline, dir: near.startsWith('..') ? dir : near || '.' }))
+  log.line(renderResults(run, near.startsWith('..') ? dir : near || '.'))
   return exitCodeOf(run.result)
 }

@@ -75,7 +75,7 @@ export async function run(session: Session, options: RunOptions): Promise<Finish
 
   const gaps = cancelled.aborted && kept.length + records.length < attempts.length ? ['The run was cancelled.'] : []
   const whole = { ...writer.run, gaps, preparations: writer.preparations, attempts: [...kept, ...records] }
-  return { dir, run: await publish(writer, whole, await options.baseline) }
+  return { dir, run: await publish(writer, whole, session.dist, await options.baseline) }
 }
 
 /** Stops the run, naming every variable that is missing, unless secrets are not to be had here. */

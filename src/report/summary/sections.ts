@@ -5,18 +5,29 @@ import type { Group } from '../grouping.js'
 import { clip, excerpt } from '../plain-text.js'
 import {
   changesTable,
-  contactsTable,
+  HOST_LISTS,
+  hostsTable,
   judgementsTable,
   liftTable,
-  refusalsTable,
+  NOTES,
+  newHostsTable,
   resultsTable,
   secretsTable,
   skipsTable,
   type Table,
   wideningsTable,
 } from '../tables.js'
-import type { TrafficList } from '../traffic.js'
-import { type CellFailures, failureCounts, mostUrgentFirst, placeOf, type RunView } from '../view.js'
+import { floodNote, type TrafficList } from '../traffic.js'
+import {
+  type CellFailures,
+  failureCounts,
+  mostUrgentFirst,
+  placeOf,
+  type RunView,
+  remarkLines,
+  sameness,
+  sourceName,
+} from '../view.js'
 import { cost, counted, duration, integer, limits, listed, present } from '../wording.js'
 import { bullets, code, fence, folded, leftOut, shortened, table, text } from './markdown.js'
 
@@ -63,22 +74,16 @@ const verdict: Section = (view, room) => [
   ...(view.caveats.length > 0 ? [`> [!WARNING]\n${view.caveats.map((caveat) => `> ${caveat}`).join('\n>\n')}`] : []),
 ]
 
-const changes: Section = ({ comparison }, room) => {
-  if (!comparison) return []
-  const { id, source } = comparison.baseline
-  const name = source
-    ? `${code(source.ref.replace(/^refs\/heads\//, ''))} at ${code(source.sha.slice(0, 7))}`
-    : code(id)
+const changes: Section = (view, room) => {
+  if (!view.run.baseline) return []
+  const name = sourceName(view.run.baseline, code)
   const led = (lead: string, blocks: string[]): string[] => (blocks.length > 0 ? [`**${lead}**`, ...blocks] : [])
   const blocks = [
-    ...table(changesTable(comparison), 'cell', room),
-    ...led('Hosts never contacted before', table(contactsTable(comparison.newHosts), 'host', room)),
-    ...led('Access is wider', table(wideningsTable(comparison), 'change', room)),
+    ...table(changesTable(view), 'cell', room),
+    ...led('Hosts never contacted before', table(newHostsTable(view), 'host', room)),
+    ...led('Access is wider', table(wideningsTable(view), 'change', room)),
   ]
-  if (blocks.length > 0) return titled(`Changes since ${name}`, blocks)
-  const rates =
-    comparison.compared > 0 ? `the same pass rate in ${counted(comparison.compared, 'cell')}` : 'no cell to compare'
-  return [`Against ${name}: ${rates}, no new host, and no wider access.`]
+  return blocks.length > 0 ? titled(`Changes since ${name}`, blocks) : [`Against ${name}: ${sameness(view)}.`]
 }
 
 const failures: Section = (view, room) =>
@@ -89,11 +94,10 @@ const failures: Section = (view, room) =>
     ),
   )
 
-function failureBlocks({ result, kinds }: CellFailures, most: number): string[] {
-  const mark = MARKS[result.standing === 'met' ? 'unjudged' : result.standing]
+function failureBlocks({ result, kinds, standing }: CellFailures, most: number): string[] {
   const [commonest = [], ...others] = kinds.slice(0, most).map((same) => kindBlocks(same, result))
   return [
-    `#### ${mark} ${text(result.label)}`,
+    `#### ${MARKS[standing]} ${text(result.label)}`,
     `${failureCounts(result)} · ${commonest[0]}`,
     ...commonest.slice(1),
     ...(others.length > 0 ? [folded(counted(others.length, 'other message'), others.flat())] : []),
@@ -123,7 +127,7 @@ const results: Section = ({ cells }, room) => {
   const rows = resultsTable(ordered, ({ standing }) => MARKS[standing])
   const has = (start: string): boolean => rows.columns.some(({ title }) => title.startsWith(start))
   const notes = present([
-    has('Rate') && 'Time and cost are medians, scores are means, and the interval is Wilson’s.',
+    has('Rate') && 'Time, tokens and cost are medians, scores are means, and the interval is Wilson’s.',
     has('pass@') && 'pass@3 is the chance that one of three attempts passes, and pass^3 that all three do.',
     !has('Rate') && has('Time') && 'One run for each cell: too few runs to tell a pass rate.',
   ])
@@ -151,20 +155,12 @@ const spend: Section = ({ run, usage, counts, elapsedMs }) => {
   return titled('Cost', bullets(lines, 'line', lines.length))
 }
 
-function hosts(title: string, list: TrafficList): Section {
+function hosts(list: TrafficList, title: string): Section {
   return ({ traffic }, room) => {
-    const rows = list === 'contacted' ? contactsTable(traffic.contacted) : refusalsTable(traffic[list])
-    const omitted = traffic.omitted[list]
-    const flood = `_The records' lists were full, so ${counted(omitted, 'more request')} can be found only in events.jsonl._`
-    const blocks = [...table(rows, 'host', room), ...(omitted > 0 ? [flood] : [])]
+    const flood = floodNote(traffic, list)
+    const blocks = [...table(hostsTable(traffic, list), 'host', room), ...(flood ? [`_${flood}_`] : [])]
     return list === 'leftovers' && blocks.length > 0 ? [folded(title, blocks)] : titled(title, blocks)
   }
-}
-
-const remarks: Section = (view, room) => {
-  const remarked = view.remarks.map(({ text, attempts }) => `${clip(text, 900)} (${counted(attempts, 'attempt')})`)
-  const warned = view.run.warnings.map((warning) => `warning: ${warning}`)
-  return titled('Remarks', bullets([...warned, ...remarked], 'remark', room))
 }
 
 export const SECTIONS: readonly Section[] = [
@@ -173,19 +169,10 @@ export const SECTIONS: readonly Section[] = [
   failures,
   results,
   tabled('Skipped', 'cell', skipsTable),
-  tabled(
-    'Lift against the control',
-    'arm',
-    liftTable,
-    'Differences in pass rate, with Newcombe’s interval, and in median cost.',
-  ),
-  tabled('Model-judged', 'verdict', judgementsTable, 'A model gave these verdicts, and it can be wrong.'),
+  tabled('Lift against the control', 'arm', liftTable, NOTES.lift),
+  tabled('Model-judged', 'verdict', judgementsTable, NOTES.judged),
   spend,
-  tabled('Secrets', 'secret', secretsTable),
-  hosts('Hosts contacted', 'contacted'),
-  hosts('Hosts refused', 'refused'),
-  hosts('Shadow mode would have refused', 'shadowed'),
-  hosts('Connections that failed', 'failed'),
-  hosts('The harness’s known, harmless refusals', 'leftovers'),
-  remarks,
+  tabled('Secrets', 'secret', ({ secrets }) => secretsTable(secrets)),
+  ...HOST_LISTS.map(([list, title]) => hosts(list, title)),
+  (view, room) => titled('Remarks', bullets(remarkLines(view), 'remark', room)),
 ]

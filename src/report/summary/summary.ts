@@ -1,6 +1,6 @@
 import type { RunRecord } from '../../records/schema.js'
 import { suggestPolicy } from '../suggestion.js'
-import { viewOf } from '../view.js'
+import { sourceUrl, viewOf } from '../view.js'
 import { policyOf } from '../widening.js'
 import { code, fence, folded } from './markdown.js'
 import { headline, SECTIONS } from './sections.js'
@@ -14,11 +14,8 @@ export const COMMENT_LIMIT = 65_536
 const ROOMS = [1000, 500, 200, 100, 50, 25, 15, 10, 5, 2, 1, 0]
 
 /** GitHub Markdown of at most `limit` bytes, for a run that is judged and masked. */
-export function renderSummary(
-  run: RunRecord,
-  { baseline, limit = SUMMARY_LIMIT }: { baseline?: RunRecord; limit?: number } = {},
-): string {
-  const view = viewOf(run, baseline)
+export function renderSummary(run: RunRecord, limit = SUMMARY_LIMIT): string {
+  const view = viewOf(run)
   const suggestion = suggestionFor(run)
   const fits = (markdown: string): boolean => Buffer.byteLength(markdown) <= limit
   for (const room of ROOMS) {
@@ -52,7 +49,7 @@ function suggested(suggestion: string | undefined, room: number): string[] {
   return [folded('Suggested allowlist, from this run’s traffic', [body])]
 }
 
-function footer({ id, source }: RunRecord): string {
-  const link = source && /^https:\/\/[\w./:-]{1,300}$/.test(source.url) ? ` · [logs and records](${source.url})` : ''
-  return `<sub>reeval run ${code(id)}${link}</sub>`
+function footer(run: RunRecord): string {
+  const url = sourceUrl(run)
+  return `<sub>reeval run ${code(run.id)}${url ? ` · [logs and records](${url})` : ''}</sub>`
 }

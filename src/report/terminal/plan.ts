@@ -6,7 +6,7 @@ import { distinct, type Group, groupsOf } from '../grouping.js'
 import { oneLine, plain } from '../plain-text.js'
 import { scopeOf } from '../view.js'
 import { policyOf } from '../widening.js'
-import { counted, integer, limits, listed, present } from '../wording.js'
+import { counted, firewallName, integer, limits, listed, present } from '../wording.js'
 import { aligned } from './columns.js'
 
 type Plan = Pick<RunRecord, 'cells' | 'policies' | 'warnings' | 'budget' | 'profile' | 'shard' | 'assigned'>
@@ -68,8 +68,7 @@ function notesOnPolicy(policy: PolicySpec | undefined): string[] {
   }[mode]
   return present([
     egress && `egress: ${egress}${shadow ? ' (shadow)' : ''}`,
-    firewall &&
-      `firewall: ${firewall.name} (${counted(firewall.rules.length, 'rule')}, default ${firewall.defaultVerdict}${firewall.shadow ? ', shadow' : ''})`,
+    firewall && `firewall: ${firewallName(firewall)}`,
   ])
 }
 

@@ -1,24 +1,24 @@
 import pc from 'picocolors'
-import { formatDestination } from '../../policy/destination.js'
 import type { AttemptRecord, RunRecord } from '../../records/schema.js'
 import type { CellResult, Standing } from '../cells.js'
 import type { Group } from '../grouping.js'
 import { clip, excerpt, oneLine } from '../plain-text.js'
 import {
   changesTable,
-  contactsTable,
+  HOST_LISTS,
+  hostsTable,
   liftTable,
-  refusalsTable,
+  newHostsTable,
   resultsTable,
   type Table,
   wideningsTable,
 } from '../tables.js'
 import { exitCodeOf } from '../verdict.js'
-import { type CellFailures, failureCounts, placeOf, type RunView, viewOf } from '../view.js'
-import { counted, integer, listed, present } from '../wording.js'
+import { type CellFailures, failureCounts, lastRefusals, placeOf, type RunView, viewOf } from '../view.js'
+import { counted, listed, present } from '../wording.js'
 import { indented, tableLines } from './columns.js'
 
-const MOST = { rows: 10, failures: 20, kinds: 3, messageLines: 20, refusals: 3 }
+const MOST = { rows: 10, failures: 20, kinds: 3, messageLines: 20 }
 const MARKS: Record<Standing, string> = {
   met: '✓',
   missed: '✗',
@@ -34,29 +34,24 @@ const PAINTS = new Map([
 ])
 
 /** The end of a run, with the verdict last, where the eye lands. Give it the run that `publish` returns. */
-export function renderResults(run: RunRecord, { baseline, dir }: { baseline?: RunRecord; dir: string }): string {
-  const view = viewOf(run, baseline)
-  const { comparison, traffic, remarks } = view
+export function renderResults(run: RunRecord, dir: string): string {
+  const view = viewOf(run)
+  const { traffic, remarks } = view
   const results = resultsTable(view.cells, ({ standing }) => MARKS[standing])
-  const remarked = remarks.map(({ text, attempts }) => `${line(text)} ${pc.dim(`(${counted(attempts, 'attempt')})`)}`)
   return [
     tableLines(results, paint),
     section('Lift against the control', liftTable(view)),
-    ...(comparison
-      ? [
-          section('Against the baseline', changesTable(comparison)),
-          section('Hosts never contacted before', contactsTable(comparison.newHosts)),
-          section('Wider than in the baseline', wideningsTable(comparison)),
-        ]
-      : []),
-    section('Hosts refused', refusalsTable(traffic.refused)),
-    section('Shadow mode would have refused', refusalsTable(traffic.shadowed)),
-    section('Connections that failed', refusalsTable(traffic.failed)),
+    section('Against the baseline', changesTable(view)),
+    section('Hosts never contacted before', newHostsTable(view)),
+    section('Wider than in the baseline', wideningsTable(view)),
+    ...HOST_LISTS.filter(([list]) => list !== 'contacted' && list !== 'leftovers').map(([list, title]) =>
+      section(title, hostsTable(traffic, list)),
+    ),
     ...view.failures.slice(0, MOST.failures).map(failureLines),
     more(view.failures.length - MOST.failures, 'failing cell'),
     [
       ...capped(
-        remarked.map((text) => `${pc.cyan('remark:')} ${text}`),
+        remarks.map((text) => `${pc.cyan('remark:')} ${line(text)}`),
         'remark',
       ),
       ...view.caveats.map((text) => `${pc.yellow('warning:')} ${text}`),
@@ -90,10 +85,9 @@ function section(title: string, table: Table): string[] {
   return [pc.bold(title), ...indented([...lines, ...more(table.rows.length - MOST.rows, 'row')])]
 }
 
-function failureLines({ result, kinds }: CellFailures): string[] {
-  const mark = paint(result.standing === 'met' ? MARKS.unjudged : MARKS[result.standing])
+function failureLines({ result, kinds, standing }: CellFailures): string[] {
   return [
-    `${mark} ${pc.bold(line(result.label))} ${pc.dim(`(${failureCounts(result)})`)}`,
+    `${paint(MARKS[standing])} ${pc.bold(line(result.label))} ${pc.dim(`(${failureCounts(result)})`)}`,
     ...indented([
       ...kinds.slice(0, MOST.kinds).flatMap((same) => kindLines(same, result)),
       ...more(kinds.length - MOST.kinds, 'message'),
@@ -104,10 +98,7 @@ function failureLines({ result, kinds }: CellFailures): string[] {
 
 function kindLines(same: Group<AttemptRecord>, { cell }: CellResult): string[] {
   const [first] = same
-  const refusals = first.egress.refused.slice(-MOST.refusals).map((refusal) => {
-    const times = refusal.count > 1 ? ` (×${integer(refusal.count)})` : ''
-    return `${pc.yellow('refused')} ${line(`${formatDestination(refusal)}: ${refusal.reason}`)}${times}`
-  })
+  const refusals = lastRefusals(first).map((refusal) => `${pc.yellow('refused')} ${line(refusal)}`)
   const ids = listed(
     same.map(({ id }) => id),
     3,

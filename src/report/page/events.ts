@@ -1,0 +1,70 @@
+import type { EventRecord } from '../../records/schema.js'
+import { counted } from '../wording.js'
+import type { EventKind, EventRow, PackedEvents } from './data.js'
+
+export interface Room {
+  readonly events: number
+  /** Of distinct hosts, URLs and reasons. */
+  readonly characters: number
+}
+
+/** For any event, and then a further quarter for refusals, audits and failures: a flood must not crowd those out. */
+export const EVENT_ROOM: Room = { events: 200_000, characters: 24_000_000 }
+const RESERVE = 1.25
+
+export class EventPacker {
+  readonly #began: number
+  readonly #room: Room
+  readonly #lists = {
+    kinds: new Map<string, number>(),
+    owners: new Map<string, number>(),
+    urls: new Map<string, number>(),
+  }
+  readonly #rows: EventRow[] = []
+  #characters = 0
+  #omitted = 0
+
+  constructor(began: number, room = EVENT_ROOM) {
+    this.#began = began
+    this.#room = room
+  }
+
+  add({ attempt, time, duration_ms, sent, received, egress_url, ...kind }: EventRecord): void {
+    const share = kind.verdict === 'allow' && kind.error === undefined ? 1 : RESERVE
+    if (this.#rows.length >= this.#room.events * share || this.#characters >= this.#room.characters * share) {
+      this.#omitted += 1
+      return
+    }
+    const { kinds, owners, urls } = this.#lists
+    this.#rows.push([
+      this.#place(kinds, JSON.stringify(kind)),
+      this.#place(owners, attempt),
+      Date.parse(time) - this.#began || 0,
+      duration_ms ?? null,
+      sent ?? null,
+      received ?? null,
+      egress_url === undefined ? null : this.#place(urls, egress_url),
+    ])
+  }
+
+  packed(): PackedEvents {
+    const { kinds, owners, urls } = this.#lists
+    const note = `This page has no room for ${counted(this.#omitted, 'more event')}. 'reeval events' prints them all.`
+    return {
+      began: this.#began,
+      kinds: Array.from(kinds.keys(), (json): EventKind => JSON.parse(json)),
+      owners: [...owners.keys()],
+      urls: [...urls.keys()],
+      // The log has them in the order in which they ended.
+      rows: this.#rows.sort((a, b) => a[2] - b[2]),
+      note: this.#omitted > 0 ? note : undefined,
+    }
+  }
+
+  #place(list: Map<string, number>, text: string): number {
+    const known = list.get(text)
+    if (known !== undefined) return known
+    this.#characters += text.length
+    return list.set(text, list.size).size - 1
+  }
+}

@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto'
+import { readFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { readEvents } from '../../records/reader.js'
+import type { EventRecord, RunRecord } from '../../records/schema.js'
+import { rollUpTools, toolsTable } from '../tools.js'
+import { counted, present } from '../wording.js'
+import { CallTally } from './calls.js'
+import type { Blocks } from './data.js'
+import { readDetails } from './details.js'
+import { EventPacker } from './events.js'
+
+/** report.html, in pieces: the studio's script and styles, and the masked records in `dir`. */
+export async function* renderPage(run: RunRecord, dir: string, dist: string): AsyncGenerator<string> {
+  const asset = (name: string): Promise<string> => readFile(join(dist, 'studio', name), 'utf8')
+  const [script, style] = await Promise.all([asset('index.js'), asset('index.css')])
+  yield `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policyFor(script, style)}">
+<meta name="referrer" content="no-referrer">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>reeval studio</title>
+<link rel="icon" href="data:,">
+<style>${style}</style>
+</head>
+<body>
+<noscript>This report needs JavaScript. summary.md, beside it, does not.</noscript>
+<div id="studio"></div>
+${block('run', run)}`
+
+  const calls = new CallTally()
+  let unread = new Set(run.attempts.filter(({ status }) => status !== 'skipped').map(({ id }) => id)).size
+  for await (const [id, detail] of readDetails(dir, run.attempts)) {
+    unread -= 1
+    calls.add(detail.transcript)
+    yield block(`attempt-${id}`, detail)
+  }
+
+  const packer = new EventPacker(Date.parse(run.startedAt) || 0)
+  async function* packing(): AsyncGenerator<EventRecord> {
+    for await (const event of readEvents(dir)) {
+      packer.add(event)
+      yield event
+    }
+  }
+  const { tools, omitted } = await rollUpTools(packing())
+  const uncounted = present([omitted > 0 && counted(omitted, 'event'), unread > 0 && counted(unread, 'transcript')])
+  const note = uncounted.length > 0 ? `Not counted, for lack of room: ${uncounted.join(' and ')}.` : undefined
+  yield block('events', packer.packed())
+  yield block('tools', { seen: toolsTable(tools), called: calls.table(), note })
+  yield `<script type="module">${script}</script>\n</body>\n</html>\n`
+}
+
+/** Only our own script and styles run, nothing is loaded or sent, and no string can be made into markup. */
+function policyFor(script: string, style: string): string {
+  const hash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`
+  return [
+    "default-src 'none'",
+    `script-src ${hash(script)}`,
+    `style-src ${hash(style)}`,
+    'img-src data:',
+    "base-uri 'none'",
+    "form-action 'none'",
+    "require-trusted-types-for 'script'",
+    "trusted-types 'none'",
+  ].join('; ')
+}
+
+/** With no `<` inside, nothing can end the element. The schema keeps an attempt's id to letters, digits and dashes. */
+function block<Name extends keyof Blocks>(name: Name, value: Blocks[Name]): string {
+  return `<script type="application/json" id="${name}">${JSON.stringify(value).replaceAll('<', '\\u003c')}</script>\n`
+}

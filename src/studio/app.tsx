@@ -1,0 +1,70 @@
+import type { VNode } from 'preact'
+import { useLayoutEffect } from 'preact/hooks'
+import { oneLine } from '../report/plain-text.js'
+import { sourceName, sourceUrl } from '../report/view.js'
+import { Attempts } from './attempt/attempts.js'
+import { Events } from './events.js'
+import { Overview } from './overview/overview.js'
+import { Mark } from './parts/mark.js'
+import { view } from './records.js'
+import { href, useKeys, useRoute } from './route.js'
+import { Tools } from './tools.js'
+
+const PAGES = [
+  { name: 'overview', title: 'Overview', key: 'o', Page: Overview },
+  { name: 'attempts', title: 'Attempts', key: 'a', Page: Attempts },
+  { name: 'events', title: 'Events', key: 'e', Page: Events },
+  { name: 'tools', title: 'Discovered tools', key: 't', Page: Tools },
+] as const
+
+export function App(): VNode {
+  const route = useRoute()
+  const current = PAGES.find(({ name }) => name === route.path[0]) ?? PAGES[0]
+  useKeys({
+    ...Object.fromEntries(PAGES.map(({ name, key }) => [key, () => location.assign(href([name]))])),
+    '/': () => document.querySelector<HTMLElement>('input[type=search]')?.focus(),
+    d: switchTheme,
+  })
+  useLayoutEffect(() => {
+    document.title = `${view.title} · ${current.title} · reeval`
+    scrollTo(0, 0)
+  }, [current])
+  const url = sourceUrl(view.run)
+  const name = oneLine(sourceName(view.run))
+  return (
+    <>
+      <header class="bar">
+        <a class="brand" href={href([])}>
+          <Mark of={view.run.result} /> reeval
+        </a>
+        <nav class="tabs" aria-label="Pages">
+          {PAGES.map((page) => (
+            <a
+              key={page.name}
+              href={href([page.name])}
+              aria-current={page === current && 'page'}
+              title={`Key: ${page.key}`}
+            >
+              {page.title}
+            </a>
+          ))}
+        </nav>
+        <span class="source">{url ? <a href={url}>{name}</a> : name}</span>
+        <button type="button" class="theme" onClick={switchTheme} aria-label="Light or dark" title="Light or dark (d)">
+          <svg viewBox="0 0 16 16" aria-hidden="true">
+            <circle cx="8" cy="8" r="6" fill="none" stroke="currentColor" stroke-width="1.5" />
+            <path d="M8 2a6 6 0 0 1 0 12z" fill="currentColor" />
+          </svg>
+        </button>
+      </header>
+      <current.Page route={route} />
+    </>
+  )
+}
+
+/** The theme follows the system's until it is switched. */
+function switchTheme(): void {
+  const { style } = document.documentElement
+  const dark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches
+  style.colorScheme = dark ? 'light' : 'dark'
+}

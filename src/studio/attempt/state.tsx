@@ -1,0 +1,84 @@
+import type { VNode } from 'preact'
+import type { PolicySpec } from '../../policy/spec.js'
+import { oneLine } from '../../report/plain-text.js'
+import { secretsTable, tableOf } from '../../report/tables.js'
+import { trafficOf } from '../../report/traffic.js'
+import { caveatsOf, secretsOf } from '../../report/view.js'
+import { policyOf } from '../../report/widening.js'
+import { firewallName, listed } from '../../report/wording.js'
+import { Card, Notice, TableCard } from '../parts/card.js'
+import { Hosts } from '../parts/hosts.js'
+import { Remarks } from '../parts/remarks.js'
+import { type Entry, view } from '../records.js'
+
+const MODES: Record<PolicySpec['mode'], string> = {
+  proxy: 'Any public host, through the gateway',
+  allowlist: 'Only the listed and the automatic hosts',
+  'deny-all': 'Only the automatic hosts',
+  'allow-all': 'Its own network as well, unfiltered and unrecorded',
+}
+const MOST_ENTRIES = 200
+
+export function State({ attempt, result: { cell } }: Entry): VNode {
+  const policy = policyOf(view.run, cell)
+  const { policy: mode, allowed } = attempt.egress
+  const sources = new Map(policy?.automatic.map(({ entry, source }) => [entry, source]))
+  const secrets = secretsOf({ ...view.run, cells: [cell], attempts: [attempt] })
+  const rules = tableOf(policy?.firewall?.rules ?? [], [
+    ['Rule', 'text', ({ label }) => label],
+    ['Stage', 'text', ({ stage }) => stage],
+    ['Verdict', 'text', ({ verdict }) => verdict],
+    ['For', 'code', (rule) => (rule.stage === 'egress' ? listed(rule.scope, 20) : rule.glob)],
+    ['Except', 'code', (rule) => rule.stage === 'egress' && listed(rule.except, 20)],
+  ])
+  return (
+    <>
+      {caveatsOf([attempt]).map((caveat) => (
+        <Notice key={caveat}>{caveat}</Notice>
+      ))}
+      <Card title="Policy">
+        <dl class="parts">
+          <dt>Egress</dt>
+          <dd>
+            <code class="chip">{mode}</code> {MODES[mode]}
+            {policy?.shadow && '. In shadow mode, which refuses nothing'}
+          </dd>
+          {allowed.length > 0 && (
+            <>
+              <dt>Allowed</dt>
+              <dd>
+                {allowed.slice(0, MOST_ENTRIES).map((entry) => (
+                  <code class="chip">
+                    {oneLine(entry)}
+                    {sources.has(entry) && <small> auto: {sources.get(entry)}</small>}
+                  </code>
+                ))}
+                {allowed.length > MOST_ENTRIES && `and ${allowed.length - MOST_ENTRIES} more`}
+              </dd>
+            </>
+          )}
+          {!!policy?.routes.length && (
+            <>
+              <dt>Routes</dt>
+              <dd>
+                {policy.routes.map(({ from, to }) => (
+                  <code class="chip">{oneLine(`${from} → ${to}`)}</code>
+                ))}
+              </dd>
+            </>
+          )}
+          {policy?.firewall && (
+            <>
+              <dt>Firewall</dt>
+              <dd>{oneLine(firewallName(policy.firewall))}</dd>
+            </>
+          )}
+        </dl>
+      </Card>
+      <TableCard title="Firewall rules" table={rules} aside="The first match decides" />
+      <TableCard title="Secrets" table={secretsTable(secrets)} empty="None." />
+      <Hosts traffic={trafficOf([attempt])} always />
+      <Remarks remarks={attempt.remarks} />
+    </>
+  )
+}

@@ -1,0 +1,54 @@
+import type { VNode } from 'preact'
+import { oneLine } from '../../report/plain-text.js'
+import { type CellFailures, failureCounts, placeOf } from '../../report/view.js'
+import { counted } from '../../report/wording.js'
+import { Card } from '../parts/card.js'
+import { Mark } from '../parts/mark.js'
+import { usePage } from '../parts/paging.js'
+import { Command, Text } from '../parts/text.js'
+import { view } from '../records.js'
+import { href } from '../route.js'
+
+const MOST = { kinds: 3, links: 10 }
+
+export function Failures(): VNode | null {
+  const [shown, pager] = usePage(view.failures, 10)
+  if (shown.length === 0) return null
+  return (
+    <Card title="Failures">
+      <ul class="rows">
+        {shown.map((failures) => (
+          <Failure key={failures.result.cell.id} {...failures} />
+        ))}
+      </ul>
+      {pager}
+    </Card>
+  )
+}
+
+function Failure({ result, kinds, standing }: CellFailures): VNode {
+  const rest = kinds.length - MOST.kinds
+  return (
+    <li class="stack">
+      <h3>
+        <Mark of={standing} />
+        <a href={href(['attempts'], { cell: result.cell.id })}>{oneLine(result.label)}</a>
+        <small>{failureCounts(result)}</small>
+      </h3>
+      {kinds.slice(0, MOST.kinds).map((same) => (
+        <>
+          <p class="where">
+            <code>{oneLine(placeOf(same[0], result.cell))}</code>
+            {same.slice(0, MOST.links).map(({ id, run }) => (
+              <a href={href(['attempts', id])}>#{run}</a>
+            ))}
+            {same.length > MOST.links && `and ${same.length - MOST.links} more`}
+          </p>
+          <Text>{same[0].message ?? ''}</Text>
+        </>
+      ))}
+      {rest > 0 && <small>… and {counted(rest, 'more message')}</small>}
+      <Command>{result.cell.rerun}</Command>
+    </li>
+  )
+}

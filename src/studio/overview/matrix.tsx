@@ -1,0 +1,135 @@
+import type { VNode } from 'preact'
+import type { CellResult } from '../../report/cells.js'
+import { groupsOf } from '../../report/grouping.js'
+import { oneLine } from '../../report/plain-text.js'
+import { type Sample, wilson } from '../../report/statistics.js'
+import { resultsTable } from '../../report/tables.js'
+import { mostUrgentFirst } from '../../report/view.js'
+import { integer, percent, present, rate } from '../../report/wording.js'
+import { Card } from '../parts/card.js'
+import { Badge, Mark, TONES } from '../parts/mark.js'
+import { usePage } from '../parts/paging.js'
+import { view } from '../records.js'
+import { href } from '../route.js'
+
+const PAGE = 60
+const MOST_SQUARES = 30
+/** The columns of the results table that the picture does not already show. */
+const FIGURES = /^(Passed|Rate|pass|Time|Tokens|Cost|Scores)/
+
+export function Matrix(): VNode | null {
+  const { cells, changes } = view
+  const [shown, pager] = usePage(cells.length > PAGE ? mostUrgentFirst(cells) : cells, PAGE)
+  if (cells.length === 0) return null
+  const before = new Map(changes.map((change) => [change.now, change.before]))
+  const { columns, rows } = resultsTable(shown, () => '')
+  const figures = columns.flatMap((column, at) => (FIGURES.test(column.title) ? [{ ...column, at }] : []))
+  const row = (result: CellResult, name: string, inGroup: boolean): VNode => (
+    <tr class={inGroup ? 'arm' : 'single'}>
+      <th scope="row">
+        <a class="name" href={href(['attempts'], { cell: result.cell.id })}>
+          <Mark of={result.standing} />
+          <span>{oneLine(name)}</span>
+          {result.cell.gate === null && <Badge>control</Badge>}
+        </a>
+      </th>
+      <td>
+        <Squares result={result} />
+      </td>
+      <td class="plot">
+        <Interval result={result} before={before.get(result)} />
+      </td>
+      {figures.map(({ kind, at }) => (
+        <td class={kind}>{oneLine(rows[shown.indexOf(result)]?.[at] ?? '')}</td>
+      ))}
+    </tr>
+  )
+  return (
+    <Card title="Results" aside={<Legend withBaseline={changes.length > 0} />}>
+      <div class="scroll">
+        <table class="matrix">
+          <thead>
+            <tr>
+              <th>Eval</th>
+              <th>Attempts</th>
+              <th class="plot">
+                <div class="axis">
+                  <span>0%</span>
+                  <span>50%</span>
+                  <span>100%</span>
+                </div>
+              </th>
+              {figures.map(({ title, kind }) => (
+                <th class={kind}>{title}</th>
+              ))}
+            </tr>
+          </thead>
+          {groupsOf(shown, ({ cell }) => [cell.file, cell.eval]).map((arms) => (
+            <tbody>
+              {arms.length > 1 && (
+                <tr class="group">
+                  <th colSpan={3 + figures.length} scope="rowgroup">
+                    {oneLine(arms[0].cell.eval)} <small>{oneLine(arms[0].cell.file)}</small>
+                  </th>
+                </tr>
+              )}
+              {arms.map((arm) => (arms.length > 1 ? row(arm, arm.arm, true) : row(arm, arm.label, false)))}
+            </tbody>
+          ))}
+        </table>
+      </div>
+      {pager}
+    </Card>
+  )
+}
+
+function Squares({ result: { attempts, cell } }: { result: CellResult }): VNode {
+  const rest = attempts.length - MOST_SQUARES
+  return (
+    <div class="squares">
+      {attempts.slice(0, MOST_SQUARES).map(({ id, run, status }) => (
+        <a class={TONES[status]} href={href(['attempts', id])} title={`#${run} ${status}`}>
+          <span class="unseen">{`#${run} ${status}`}</span>
+        </a>
+      ))}
+      {rest > 0 && (
+        <small>
+          <a href={href(['attempts'], { cell: cell.id })}>+{integer(rest)}</a>
+        </small>
+      )}
+    </div>
+  )
+}
+
+function Interval({ result, before }: { result: CellResult; before: Sample | undefined }): VNode | null {
+  const { rate: now, cell, standing } = result
+  if (!now) return null
+  const earlier = before && wilson(before)
+  const at = (share: number): string => `${share * 100}%`
+  const label = present([
+    rate(now),
+    cell.gate !== null && `gate ${percent(cell.gate)}`,
+    earlier && `baseline ${percent(earlier.value)}`,
+  ]).join(', ')
+  return (
+    <div class={`interval ${TONES[standing]}`} role="img" aria-label={label} title={label}>
+      <i class="range" style={{ left: at(now.low), width: at(now.high - now.low) }} />
+      {cell.gate !== null && <i class="gate" style={{ left: at(cell.gate) }} />}
+      {earlier && <i class="before" style={{ left: at(earlier.value) }} />}
+      <i class="now" style={{ left: at(now.value) }} />
+    </div>
+  )
+}
+
+function Legend({ withBaseline }: { withBaseline: boolean }): VNode {
+  return (
+    <div class="legend">
+      <i class="now" /> pass rate <i class="range" /> 95% interval <i class="gate" /> gate
+      {withBaseline && (
+        <>
+          <i class="before" /> baseline
+        </>
+      )}
+    </div>
+  )
+}
