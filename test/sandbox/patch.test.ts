@@ -1,0 +1,91 @@
+import { execFileSync } from 'node:child_process'
+import { chmodSync, lstatSync, mkdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { readPatch, renderPatch } from '../../src/sandbox/patch'
+import { temporaryFolder } from '../support'
+
+const PATHS = ['a.txt', 'src/b c.ts', 'é/ü.md', 'q"uote', 'tab\there', 'new\nline', 'a/b/a', ' lead']
+const LINES = [
+  'one',
+  'two',
+  '',
+  'crlf\r',
+  '\rcr',
+  '--- a/x',
+  '+++ b/x',
+  '@@ -1 +1 @@',
+  '\\',
+  'diff --git a/x b/x',
+  '\uFEFFé',
+]
+
+const text = fc.array(fc.constantFrom(...LINES), { maxLength: 25 }).map((lines) => Buffer.from(lines.join('\n')))
+const state = fc.oneof(
+  fc.record({
+    mode: fc.constantFrom('file', 'executable'),
+    data: fc.oneof(text, text, fc.uint8Array({ maxLength: 300 }).map(Buffer.from)),
+  }),
+  fc.record({ mode: fc.constant('link'), data: fc.constantFrom('x', '../y').map(Buffer.from) }),
+)
+const maybe = fc.option(state, { nil: undefined })
+const changes = fc
+  .uniqueArray(fc.record({ path: fc.constantFrom(...PATHS), before: maybe, after: maybe }), {
+    selector: ({ path }) => path,
+  })
+  .map((files) => files.filter(({ before, after }) => JSON.stringify(before) !== JSON.stringify(after)))
+  .filter((files) => files.length > 0)
+
+function put(path, { mode, data }) {
+  mkdirSync(dirname(path), { recursive: true })
+  if (mode === 'link') return symlinkSync(data, path)
+  writeFileSync(path, data)
+  chmodSync(path, mode === 'executable' ? 0o755 : 0o644)
+}
+
+function stateAt(path) {
+  const stats = lstatSync(path, { throwIfNoEntry: false })
+  if (stats?.isSymbolicLink()) return { mode: 'link', data: readlinkSync(path, 'buffer') }
+  return stats && { mode: stats.mode & 0o100 ? 'executable' : 'file', data: readFileSync(path) }
+}
+
+test('git applies the diff, with new, deleted, binary and linked files', () => {
+  const property = fc.property(changes, (files) => {
+    const cwd = temporaryFolder('patch')
+    for (const { path, before } of files) if (before) put(join(cwd, path), before)
+    const input = renderPatch({ files, omitted: ['big.bin'] })
+    execFileSync('git', ['apply', '--whitespace=nowarn'], {
+      cwd,
+      input,
+      env: { PATH: process.env.PATH },
+      stdio: 'pipe',
+    })
+    for (const { path, after } of files) expect(stateAt(join(cwd, path))).toEqual(after)
+  })
+  fc.assert(property, { seed: 6, numRuns: 100 })
+})
+
+test('reading a diff back gives the same files', () => {
+  const property = fc.property(changes, (files) => {
+    const tree = new Map(files.map(({ path, before }) => [path, before]))
+    const { edits, omitted } = readPatch(renderPatch({ files, omitted: ['big\n.bin'] }))
+    for (const { path, deletes, mode, apply } of edits) {
+      const before = tree.get(path)
+      tree.set(path, deletes ? undefined : { mode: mode ?? before.mode, data: apply(before?.data ?? Buffer.alloc(0)) })
+    }
+    expect(tree).toEqual(new Map(files.map(({ path, after }) => [path, after])))
+    expect(omitted).toEqual(['big\n.bin'])
+  })
+  fc.assert(property, { seed: 7, numRuns: 1000 })
+})
+
+test('a rewrite that would take too long to compare is shown as a whole new file', () => {
+  const file = (word) => ({
+    mode: 'file',
+    data: Buffer.from(Array.from({ length: 100_000 }, (_, n) => `${word}${n}\n`).join('')),
+  })
+  const [before, after] = [file('old'), file('new')]
+  const patch = renderPatch({ files: [{ path: 'big', before, after }], omitted: [] })
+  expect(readPatch(patch).edits[0].apply(before.data).equals(after.data)).toBe(true)
+})
