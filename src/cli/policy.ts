@@ -10,9 +10,11 @@ import {
   isAddress,
   parseDestination,
 } from '../policy/destination.js'
-import type { Policy } from '../policy/policy.js'
 import { readEvents, readRun } from '../records/reader.js'
-import { renderReplay, replayEvents } from '../report/replay.js'
+import type { RunRecord } from '../records/schema.js'
+import { groupBy } from '../report/grouping.js'
+import { type PolicyPair, renderReplay, replayEvents } from '../report/replay.js'
+import { policyOf } from '../report/widening.js'
 import type { Caller } from '../run/caller.js'
 import type { Session } from '../run/session.js'
 import { type SelectionFlags, sessionFor } from './flags.js'
@@ -33,7 +35,9 @@ export async function policyTestCommand(caller: Caller, targets: string[], flags
   const addresses = suppliedAddresses(flags.resolve ?? [])
   using session = await sessionFor(caller, flags.eval === undefined ? [] : [flags.eval], flags)
 
-  for (const [policy, cells] of destinations.length ? distinctPolicies(session) : []) {
+  const { plan, policies } = session
+  for (const cells of destinations.length ? groupBy(plan.cells, ({ policy }) => policies.keyOf(policy)).values() : []) {
+    const policy = policies.compile(cells[0].policy)
     caller.log.line(pc.bold(headingOf(cells)))
     for (const destination of destinations) {
       const hints: string[] = []
@@ -49,12 +53,26 @@ export async function policyTestCommand(caller: Caller, targets: string[], flags
     }
   }
   if (flags.against) {
-    // Only for its clear refusal of a folder that holds no run.
-    await readRun(flags.against)
-    const policies = new Map(session.plan.cells.map(({ id, policy }) => [id, policy]))
-    caller.log.line(renderReplay(await replayEvents(readEvents(flags.against), (cell) => policies.get(cell))))
+    const pairs = pairPolicies(await readRun(flags.against), session)
+    caller.log.line(renderReplay(await replayEvents(readEvents(flags.against), pairs)))
   }
   return 0
+}
+
+function pairPolicies(run: RunRecord, { plan, policies }: Session): Map<string, PolicyPair> {
+  const byTitle = groupBy(plan.cells, titleOf)
+  const recordedIds = new Set(run.cells.map(({ id }) => id))
+  const pairs = new Map<string, PolicyPair>()
+  for (const cell of run.cells) {
+    const today: Cell[] = byTitle.get(titleOf({ file: cell.file, name: cell.eval })) ?? []
+    // To get a policy, an eval often gains an environment, and with it a new id.
+    const renamed = today.length === 1 && today.every(({ id }) => !recordedIds.has(id))
+    const present = renamed ? today[0] : today.find(({ id }) => id === cell.id)
+    const recorded = policyOf(run, cell)
+    if (present && recorded)
+      pairs.set(cell.id, { recorded: policies.compile(recorded), present: policies.compile(present.policy) })
+  }
+  return pairs
 }
 
 function destinationOf(target: string): Destination {
@@ -75,17 +93,6 @@ function suppliedAddresses(pairs: readonly string[]): Map<string, string[]> {
     addresses.set(name, [...(addresses.get(name) ?? []), address])
   }
   return addresses
-}
-
-function distinctPolicies({ plan, policies }: Session): Map<Policy, Cell[]> {
-  const groups = new Map<Policy, Cell[]>()
-  for (const cell of plan.cells) {
-    const policy = policies.compile(cell.policy)
-    const cells = groups.get(policy) ?? []
-    groups.set(policy, cells)
-    cells.push(cell)
-  }
-  return groups
 }
 
 function headingOf(cells: readonly Cell[]): string {

@@ -22,6 +22,11 @@ export function titleOf({ file, name }: Pick<Cell, 'file' | 'name'>): string {
   return `${file} › ${name}`
 }
 
+/** Whether a filter is part of an eval's path or name, in any letter case. */
+export function hasPart(cell: Pick<Cell, 'file' | 'name'>, filter: string): boolean {
+  return titleOf(cell).normalize().toLowerCase().includes(filter.normalize().toLowerCase())
+}
+
 /** `.only` narrows the run to what it marks. */
 export function applyOnly<Item extends { levels: readonly Level[] }>(
   evals: readonly Item[],
@@ -61,9 +66,7 @@ function applyFilters(cells: Cell[], filters: readonly string[], root: string): 
     const filter = fromRoot(written, root).normalize()
     // A rerun command gives the whole title, and must not also select 'adds refunds twice'.
     const exact = cells.filter((_, index) => titles[index] === filter)
-    const found = exact.length
-      ? exact
-      : cells.filter((_, index) => titles[index]?.toLowerCase().includes(filter.toLowerCase()))
+    const found = exact.length ? exact : cells.filter((cell) => hasPart(cell, filter))
     if (found.length) return found
     throw new UsageError(
       `No eval matches '${written}'. A filter is part of a file's path or an eval's name; \`reeval plan\` lists them.`,

@@ -1,4 +1,5 @@
 import { UsageError } from '../failure/failure.js'
+import { hasPart } from '../plan/selection.js'
 import { canonicalHost } from '../policy/destination.js'
 import { EntrySet } from '../policy/entry-set.js'
 import { type EventRecord, eventSchema, type RunRecord } from '../records/schema.js'
@@ -111,7 +112,7 @@ function byHost(text: string): (event: EventRecord) => boolean {
 }
 
 function byEval(part: string, { cells }: RunRecord): (event: EventRecord) => boolean {
-  const ids = new Set(cells.filter((cell) => cell.eval.includes(part) || cell.file.includes(part)).map(({ id }) => id))
+  const ids = new Set(cells.filter(({ file, eval: name }) => hasPart({ file, name }, part)).map(({ id }) => id))
   if (ids.size === 0) {
     throw new UsageError(`--eval has '${part}', which is in no name or file of this run's evals. Check its spelling.`)
   }

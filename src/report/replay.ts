@@ -2,8 +2,7 @@ import { isIP } from 'node:net'
 import pc from 'picocolors'
 import type { Ruling } from '../policy/decision.js'
 import { canonicalHost, formatDestination } from '../policy/destination.js'
-import { Policy } from '../policy/policy.js'
-import type { PolicySpec } from '../policy/spec.js'
+import type { Policy } from '../policy/policy.js'
 import type { EventRecord } from '../records/schema.js'
 import { cellIdOf } from './cells.js'
 import { groupsOf } from './grouping.js'
@@ -27,44 +26,45 @@ export interface ReplayChange {
 
 export interface Replay {
   readonly replayed: number
-  /** Rulings on tools, traffic of `prepare` steps and of cells that are gone, and refusals of a single request. */
+  /** Rulings on tools, traffic of `prepare` steps and of cells that are gone, and refusals for other causes. */
   readonly passedOver: number
   /** The commonest first. */
   readonly changes: readonly ReplayChange[]
 }
 
+/** A cell's policy in the recorded run, and today. */
+export interface PolicyPair {
+  readonly recorded: Policy
+  readonly present: Policy
+}
+
+type Finding = Omit<ReplayChange, 'count'> | 'same' | 'passed over'
+
 /** What the present policies would make of recorded connections. It looks nothing up and sends nothing. */
 export async function replayEvents(
   events: AsyncIterable<EventRecord> | Iterable<EventRecord>,
-  presentPolicy: (cellId: string) => PolicySpec | undefined,
+  policiesByCell: ReadonlyMap<string, PolicyPair>,
 ): Promise<Replay> {
-  const policyFor = compiled(presentPolicy)
-  const seen = new Map<string, { change: Omit<ReplayChange, 'count'> | undefined; count: number }>()
-  let passedOver = 0
+  const seen = new Map<string, { finding: Finding; count: number }>()
   for await (const event of events) {
     const cell = cellIdOf(event.attempt)
-    const policy = isReplayable(event) ? policyFor(cell) : undefined
-    if (!policy) {
-      passedOver += 1
-      continue
-    }
-    const key = [cell, event.egress_host, event.egress_port, event.egress_addresses, outcomeOf(event)].join(' ')
-    // A mask or a forger may have made the host into something that the policy cannot read.
-    if (!seen.has(key) && canonicalHost(event.egress_host) !== event.egress_host) {
-      passedOver += 1
-      continue
-    }
-    const known = seen.get(key) ?? { change: await changeOf(event, policy), count: 0 }
+    const pair = event.stage === 'egress' && event.phase !== 'prepare' ? policiesByCell.get(cell) : undefined
+    const key = pair
+      ? [cell, event.egress_host, event.egress_port, event.egress_addresses, event.verdict].join(' ')
+      : ''
+    const known = seen.get(key) ?? { finding: pair ? await compare(event, pair) : 'passed over', count: 0 }
     known.count += 1
     seen.set(key, known)
   }
 
   const all = [...seen.values()]
-  const changed = all.filter(({ change }) => change !== undefined)
-  const changes = groupsOf(changed, ({ change }) => change)
-    .flatMap((same) => (same[0].change ? [{ ...same[0].change, count: sum(same.map(({ count }) => count)) }] : []))
+  const total = (rows: readonly { count: number }[]): number => sum(rows.map(({ count }) => count))
+  const changed = all.flatMap(({ finding, count }) => (typeof finding === 'string' ? [] : [{ finding, count }]))
+  const changes = groupsOf(changed, ({ finding }) => finding)
+    .map((same) => ({ ...same[0].finding, count: total(same) }))
     .sort((a, b) => b.count - a.count)
-  return { replayed: sum(all.map(({ count }) => count)), passedOver, changes }
+  const passedOver = total(all.filter(({ finding }) => finding === 'passed over'))
+  return { replayed: total(all) - passedOver, passedOver, changes }
 }
 
 export function renderReplay({ replayed, passedOver, changes }: Replay): string {
@@ -79,39 +79,23 @@ export function renderReplay({ replayed, passedOver, changes }: Replay): string 
     tableLines(table).join('\n'),
     pc.bold(`${changing === 0 ? 'None' : integer(changing)} of ${counted(replayed, 'recorded request')} would change.`),
     passedOver > 0 &&
-      `Not replayed: ${counted(passedOver, 'event')} about tools, prepare steps, evals that are gone, or single requests that were refused on an allowed host.`,
+      `Not replayed: ${counted(passedOver, 'event')} about tools, prepare steps, evals that are not in this plan, or refusals that were not the policy's.`,
   ]).join('\n')
 }
 
-/** Cells share policies, and one of 10,000 entries is worth building only once. */
-function compiled(specOf: (cellId: string) => PolicySpec | undefined): (cellId: string) => Policy | undefined {
-  const byCell = new Map<string, Policy | undefined>()
-  const bySpec = new Map<PolicySpec, Policy>()
-  return (cell) => {
-    if (byCell.has(cell)) return byCell.get(cell)
-    const spec = specOf(cell)
-    if (spec && !bySpec.has(spec)) bySpec.set(spec, new Policy(spec))
-    byCell.set(cell, spec && bySpec.get(spec))
-    return byCell.get(cell)
-  }
-}
-
-/**
- * The gateway reads an HTTPS request only once the policy has let its host through. A refusal after that, by a
- * secret's `only` for one, is not the policy's to change.
- */
-function isReplayable({ stage, phase, verdict, egress_url }: EventRecord): boolean {
-  return stage === 'egress' && phase !== 'prepare' && !(verdict === 'deny' && egress_url?.startsWith('https:'))
-}
-
-async function changeOf(event: EventRecord, policy: Policy): Promise<Omit<ReplayChange, 'count'> | undefined> {
+async function compare(event: EventRecord, { recorded, present }: PolicyPair): Promise<Finding> {
   const { egress_host: host, egress_port: port } = event
+  // A mask or a forger may have made the host into something that the policy cannot read.
+  if (canonicalHost(host) !== host) return 'passed over'
   const addresses = event.egress_addresses?.filter((address) => isIP(address) !== 0) ?? []
   const network = { resolve: async () => (addresses.length > 0 ? addresses : undefined), isOwn: () => false }
-  const decision = await policy.decide({ host, port }, network)
-  const [before, after] = [outcomeOf(event), outcomeOf(decision)]
+  const before = outcomeOf(await recorded.decide({ host, port }, network))
+  // Refused for another cause, such as a secret's `only` or being the runner's address, which no policy changes.
+  if (event.verdict === 'deny' && before !== 'deny') return 'passed over'
+  const decision = await present.decide({ host, port }, network)
+  const after = outcomeOf(decision)
   const byNameOnly = decision.addresses.length === 0 && after !== 'deny'
-  return before === after ? undefined : { host, port, before, after, reason: decision.reason, byNameOnly }
+  return before === after ? 'same' : { host, port, before, after, reason: decision.reason, byNameOnly }
 }
 
 function outcomeOf({ verdict, shadowed }: Pick<Ruling, 'verdict' | 'shadowed'>): Outcome {
