@@ -79,6 +79,10 @@ const usageSchema = z.object({
   output: count,
   usd: z.number().describe('The cost of the priced models'),
   unpriced: strings.describe('Models with no known price'),
+  estimated: z
+    .boolean()
+    .optional()
+    .describe('Some answer ended before its usage was reported, so a part is estimated from its length'),
   notional: z.boolean().describe('Paid by a subscription, so the cost is what the API would have charged'),
 })
 
@@ -171,6 +175,9 @@ export const runSchema = z.object({
   gaps: strings.describe('What made the run incomplete, beyond missing attempts: a cancellation, a foreign shard'),
   warnings: strings,
   budget: budgetSchema.optional(),
+  judge: z
+    .object({ model: z.string(), key: z.string().describe('The host variable that has its key'), host: z.string() })
+    .optional(),
   failOn: z.array(z.enum(['regression', 'new-host', 'refused'])),
   baseline: baselineSchema.optional().describe('The earlier run that this one was compared with'),
   policies: z.record(z.string(), policySchema),

@@ -2,7 +2,7 @@ import type { AttemptRecord, CellRecord, RunRecord, Status, Usage } from '../rec
 import { addUsage } from '../records/usage.js'
 import { distinct, groupBy } from './grouping.js'
 import { type Estimate, mean, median, type Sample, sum, wilson } from './statistics.js'
-import { present } from './wording.js'
+import { type Cost, present } from './wording.js'
 
 /** `unjudged`: a control arm, or a cell in one shard of several. */
 export type Standing = 'met' | 'missed' | 'error' | 'incomplete' | 'skipped' | 'unjudged'
@@ -22,7 +22,7 @@ export interface CellResult extends Sample {
   /** Input and output. */
   readonly medianTokens: number | undefined
   /** The median attempt's cost. */
-  readonly cost: Pick<Usage, 'usd' | 'unpriced' | 'notional'> | undefined
+  readonly cost: Cost | undefined
   readonly scores: readonly { name: string; mean: number }[]
 }
 

@@ -31,6 +31,7 @@ export class Progress {
     this.#log = log
     this.#total = total
     this.#verbose = verbose
+    log.line('')
     if (!stream.isTTY || process.env.TERM === 'dumb') return
     // Loaded only for a terminal. Hiding the cursor would install signal handlers, and those belong to the run.
     import('log-update').then(
@@ -56,7 +57,7 @@ export class Progress {
   stop(): void {
     this.#stopped = true
     clearInterval(this.#timer)
-    this.#log.beforeWrite?.()
+    this.#log.line('')
     this.#log.beforeWrite = undefined
   }
 

@@ -55,10 +55,12 @@ export function dollars(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`
 }
 
+export type Cost = Pick<Usage, 'usd' | 'unpriced' | 'notional' | 'estimated'>
+
 /** An unknown price is never shown as $0. */
-export function cost({ usd, unpriced, notional }: Pick<Usage, 'usd' | 'unpriced' | 'notional'>): string {
+export function cost({ usd, unpriced, notional, estimated }: Cost): string {
   if (unpriced.length > 0 && usd === 0) return 'unpriced'
-  return `${dollars(usd)}${notional ? ' notional' : ''}${unpriced.length > 0 ? ' + unpriced' : ''}`
+  return `${estimated ? '~' : ''}${dollars(usd)}${notional ? ' notional' : ''}${unpriced.length > 0 ? ' + unpriced' : ''}`
 }
 
 export function limits({ usd, tokens, attempts, duration_ms }: Budget): string[] {

@@ -150,6 +150,7 @@ const spend: Section = ({ run, usage, counts, elapsedMs }) => {
     bounds.length > 0 && `Budget: ${bounds.join(', ')}.${used.length > 0 ? ` Used: ${used.join(', ')}.` : ''}`,
     !!usage?.unpriced.length &&
       `Unpriced, so not in the cost: ${listed(usage.unpriced)}. Give each a price under prices in the config.`,
+    usage?.estimated && 'Partly estimated: an answer ended before its usage was reported, so its length was counted.',
     usage?.notional && 'Notional: a subscription paid, and this is what the API would have charged.',
   ])
   return titled('Cost', bullets(lines, 'line', lines.length))

@@ -9,7 +9,7 @@ import { policyOf } from '../widening.js'
 import { counted, firewallName, integer, limits, listed, present } from '../wording.js'
 import { aligned } from './columns.js'
 
-type Plan = Pick<RunRecord, 'cells' | 'policies' | 'warnings' | 'budget' | 'profile' | 'shard' | 'assigned'>
+type Plan = Pick<RunRecord, 'cells' | 'policies' | 'warnings' | 'budget' | 'judge' | 'profile' | 'shard' | 'assigned'>
 
 const MOST_ENTRIES = 20
 
@@ -21,7 +21,12 @@ export function renderPlan(plan: Plan): string {
     policyNotes.set(cell.policy, notes)
     return {
       ...cell,
-      notes: present([...notesOnSecrets(cell), ...notes, !cell.isolated && 'not isolated']).join(' · '),
+      notes: present([
+        cell.skip && 'skipped',
+        ...notesOnSecrets(cell),
+        ...notes,
+        !cell.isolated && 'not isolated',
+      ]).join(' · '),
     }
   })
   const rows = groupsOf(noted, ({ file, eval: name, runs, notes }) => [file, name, runs, notes]).map((cells) => {
@@ -29,7 +34,9 @@ export function renderPlan(plan: Plan): string {
     return [oneLine(`${file} › ${name}`), pc.dim(oneLine(countsOf(cells))), oneLine(notes)]
   })
   const warnings = plan.warnings.map((warning) => `${pc.yellow('warning:')} ${plain(warning)}`)
-  return present([aligned(rows).join('\n'), totalsOf(plan), warnings.join('\n')]).join('\n\n')
+  const judge =
+    plan.judge && `judge: ${plan.judge.model} · ${plan.judge.key} → ${plan.judge.host}, called from the host`
+  return present([aligned(rows).join('\n'), judge && oneLine(judge), totalsOf(plan), warnings.join('\n')]).join('\n\n')
 }
 
 function countsOf(cells: Group<CellRecord>): string {
@@ -77,9 +84,11 @@ function totalsOf(plan: Plan): string {
   const attempts = plannedAttempts(plan)
   const evals = groupsOf(cells, ({ file, eval: name }) => [file, name]).length
   const bounds = limits(budget ?? {})
-  const excess = attempts - (budget?.attempts ?? attempts)
+  const live = plannedAttempts({ cells: cells.filter(({ skip }) => !skip) })
+  const excess = live - (budget?.attempts ?? live)
   return present([
     pc.bold(`${counted(evals, 'eval')}, ${counted(cells.length, 'cell')}, ${counted(attempts, 'attempt')}`),
+    live < attempts && `${integer(attempts - live)} skipped`,
     ...scopeOf(plan).map(oneLine),
     isOneOfSeveral(plan) && assigned && `${counted(assigned.length, 'attempt')} in this shard`,
     bounds.length > 0 && `budget: ${bounds.join(', ')}`,
