@@ -47,6 +47,7 @@ function recordOf(cell: Cell, policy: string, flags: string[]): CellRecord {
     runs,
     gate,
     control,
+    skip: cell.skip || undefined,
     isolated: cell.sandbox.kind !== 'fake',
     policy,
     secrets: cell.secrets.map(({ name, hosts, to }) => ({ name, brokered: hosts.length > 0, hosts, to })),

@@ -98,6 +98,7 @@ const cellSchema = z.object({
   runs: count,
   gate: z.number().nullable().describe('Null for a control arm'),
   control: z.string().optional().describe('The id of the cell that this one is compared with'),
+  skip: z.boolean().optional().describe('Declared with .skip'),
   isolated: z.boolean().describe('False under fakeSandbox()'),
   policy: z.string().describe("A key of the run's policies"),
   secrets: z.array(
