@@ -15,14 +15,21 @@ const base = {
   finish: 'for name in node npm npx; do ln -s /opt/node24/bin/$name usr/local/bin/$name; done',
 }
 
+const SDKS = 'openai@7.83.0 @anthropic-ai/sdk@1.25.0 @google/genai@3.12.0 @grpc/grpc-js@1.14.7'
+
 const clients = {
   packages: [
     ...base.packages,
     ...['python3-requests', 'python3-httpx', 'python3-aiohttp'],
-    ...['default-jdk-headless', 'chromium', 'postgresql', 'postgresql-client', 'openssh-client'],
+    ...['default-jdk-headless', 'chromium', 'postgresql', 'postgresql-client'],
+    ...['openssh-client', 'openssh-server', 'musl-tools'],
   ],
   conda: { ...base.conda, '/opt/node20': 'nodejs=20' },
-  finish: `${base.finish}; ln -s /opt/node20/bin/node usr/local/bin/node20`,
+  finish: [
+    base.finish,
+    'ln -s /opt/node20/bin/node usr/local/bin/node20',
+    `npm install --prefix opt/sdks --ignore-scripts --no-audit --no-package-lock ${SDKS}`,
+  ].join('; '),
 }
 
 const bare = {
