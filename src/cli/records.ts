@@ -26,11 +26,14 @@ export async function eventsCommand(
   const events = filterEvents(readEvents(dir), run, filter)
   if (tools) log.line(renderTools(await rollUpTools(events)))
   else {
+    let printed = false
     for await (const item of json ? events : eventLines(events, run)) {
       if (!process.stdout.writable) break
+      printed = true
       log.line(typeof item === 'string' ? item : JSON.stringify(item))
       if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain').catch(() => {})
     }
+    if (!printed && !json) log.line(`No event in ${dir} matches.`)
   }
   return 0
 }

@@ -1,7 +1,7 @@
 import type { AttemptRecord, RunRecord } from '../records/schema.js'
 import { type CellResult, cellResults, countStatuses } from './cells.js'
 import { groupBy } from './grouping.js'
-import { clip, excerpt, oneLine, plain } from './plain-text.js'
+import { clip, excerpt, firstLine, oneLine, plain } from './plain-text.js'
 import { sum } from './statistics.js'
 import { exitCodeOf } from './verdict.js'
 import { placeOf, skipReason } from './view.js'
@@ -56,8 +56,7 @@ function verdictCase({ result, reasons }: RunRecord): Case {
 }
 
 function problem(status: 'failed' | 'error', message: string, details: string): string {
-  const [summary = ''] = plain(message).trimStart().split('\n', 1)
-  return element(status === 'failed' ? 'failure' : 'error', { message: summary }, escaped(details))
+  return element(status === 'failed' ? 'failure' : 'error', { message: firstLine(message, 1000) }, escaped(details))
 }
 
 function totalsOf(cases: readonly Case[]): Attributes {

@@ -19,6 +19,10 @@ export function clip(text: string, most: number): string {
   return text.length <= most ? text : `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, '')}…`
 }
 
+export function firstLine(text: string, most: number): string {
+  return clip(oneLine(plain(text).trimStart().split('\n', 1)[0] ?? ''), most)
+}
+
 /** The start of a long text, and how much is left out. */
 export function excerpt(text: string, mostLines: number): string {
   const lines = plain(text).trimEnd().split('\n')

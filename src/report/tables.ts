@@ -14,7 +14,7 @@ export interface Table {
 
 export interface Column {
   readonly title: string
-  readonly kind: 'text' | 'code' | 'figure'
+  readonly kind: 'text' | 'code' | 'figure' | 'finding'
 }
 
 type ColumnOf<Row> = readonly [title: string, kind: Column['kind'], read: (row: Row) => string | false | undefined]
@@ -78,7 +78,7 @@ export function liftTable({ lifts }: RunView): Table {
     ['Control', 'text', ({ control }) => `${share(control)} in ${control.cell.environment}`],
     ['Lift (95% CI)', 'figure', ({ difference }) => points(difference)],
     ['Cost', 'figure', ({ usd }) => maybe(usd, (value) => signed(value, dollars))],
-    ['Finding', 'text', ({ difference }) => difference.finding],
+    ['Finding', 'finding', ({ difference }) => difference.finding],
   ])
 }
 
@@ -89,7 +89,7 @@ export function changesTable({ changes }: RunView): Table {
     ['Before', 'figure', ({ before }) => share(before)],
     ['Now', 'figure', ({ now }) => share(now)],
     ['Change (95% CI)', 'figure', ({ difference }) => points(difference)],
-    ['Finding', 'text', ({ difference }) => difference.finding],
+    ['Finding', 'finding', ({ difference }) => difference.finding],
   ])
 }
 

@@ -6,7 +6,7 @@ import { distinct, type Group, groupBy, groupsOf } from './grouping.js'
 import { clip } from './plain-text.js'
 import { type Difference, newcombe, sum } from './statistics.js'
 import { runTraffic, type Traffic } from './traffic.js'
-import { cost, counted, duration, integer, present, tallied } from './wording.js'
+import { cost, counted, duration, integer, listed, present, tallied } from './wording.js'
 
 /** All that is computed from a judged run. The terminal, Markdown and HTML differ only in how they show it. */
 export interface RunView {
@@ -139,6 +139,14 @@ export function failureCounts({ counts, attempts, standing, cell }: CellResult):
   const what = tallied({ ...counts, passed: 0, skipped: 0 }).join(' and ')
   const excuse = cell.gate === null ? ', in a control arm' : standing === 'met' ? ', within its gate' : ''
   return `${what} of ${counted(attempts.length, 'attempt')}${excuse}`
+}
+
+/** Such as 'runs 2, 3, 7'. */
+export function runNumbers(attempts: readonly AttemptRecord[]): string {
+  return `${attempts.length > 1 ? 'runs' : 'run'} ${listed(
+    attempts.map(({ run }) => String(run)),
+    10,
+  )}`
 }
 
 /** Where the body threw, or else where the eval is declared. */

@@ -5,7 +5,6 @@ import { sourceName, sourceUrl } from '../report/view.js'
 import { Attempts } from './attempt/attempts.js'
 import { Events } from './events.js'
 import { Overview } from './overview/overview.js'
-import { Mark } from './parts/mark.js'
 import { view } from './records.js'
 import { href, useKeys, useRoute } from './route.js'
 import { Tools } from './tools.js'
@@ -35,7 +34,11 @@ export function App(): VNode {
     <>
       <header class="bar">
         <a class="brand" href={href([])}>
-          <Mark of={view.run.result} /> reeval
+          <svg viewBox="0 0 20 20" aria-hidden="true">
+            <path d="M18 7V6a4 4 0 0 0-4-4H6a4 4 0 0 0-4 4v8a4 4 0 0 0 4 4h8a4 4 0 0 0 4-4v-1M10 10h9" />
+            <circle cx="9" cy="10" r="2" />
+          </svg>
+          reeval
         </a>
         <nav class="tabs" aria-label="Pages">
           {PAGES.map((page) => (

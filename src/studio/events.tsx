@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { formatDestination } from '../policy/destination.js'
 import { oneLine } from '../report/plain-text.js'
-import { counted, duration, integer } from '../report/wording.js'
+import { counted, duration, integer, present } from '../report/wording.js'
 import { Card, Notice } from './parts/card.js'
 import { Choice, matcher, Search } from './parts/filters.js'
 import { usePage } from './parts/paging.js'
@@ -61,6 +61,7 @@ export function Events({ route }: { route: Route }): VNode {
 
 function row(event: ShownEvent): VNode {
   const label = oneLine(ownerLabel(event.attempt))
+  const environment = entryById.get(event.attempt)?.attempt.environment
   return (
     <tr>
       <td class="clock">{new Date(event.at).toISOString().slice(11, 23)}</td>
@@ -69,8 +70,8 @@ function row(event: ShownEvent): VNode {
       </td>
       <Request event={event} />
       <td class="owner">
-        {entryById.has(event.attempt) ? <a href={href(['attempts', event.attempt, 'network'])}>{label}</a> : label}
-        <small>{event.phase}</small>
+        {environment !== undefined ? <a href={href(['attempts', event.attempt, 'network'])}>{label}</a> : label}
+        <small>{oneLine(present([environment, event.phase]).join(' · '))}</small>
       </td>
       <td class="figure">{event.status}</td>
       <td class="figure">{traffic(event)}</td>

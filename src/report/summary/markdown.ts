@@ -9,6 +9,10 @@ import { counted } from '../wording.js'
 const LIVE_WORD = /[@#]|:\/\/|www\.|\bgh-\d|:[\w+-]+:|\$(?!\d)|\b[\da-f]{7,40}\b/i
 const MARKUP = /[\\`*[\]<>&~]|(?<![a-z\d])_|_(?![a-z\d])/gi
 const ROWS_IN_SIGHT = 15
+const FINDINGS = new Map([
+  ['better', '🟢\u00a0**better**'],
+  ['worse', '🔴\u00a0**worse**'],
+])
 
 /** Untrusted text, as one line that renders as itself. */
 export function text(untrusted: string, most = 400): string {
@@ -58,7 +62,9 @@ export function shortened<T>(
   const [first, rest] = [kept.slice(0, inSight), kept.slice(inSight)]
   return [
     ...(first.length > 0 ? [render(first)] : []),
-    ...(rest.length > 0 ? [folded(counted(rest.length, `more ${noun}`), [render(rest)])] : []),
+    ...(rest.length > 0
+      ? [folded(counted(rest.length, first.length > 0 ? `more ${noun}` : noun), [render(rest)])]
+      : []),
     ...leftOut(items.length - kept.length, noun),
   ]
 }
@@ -81,6 +87,7 @@ export function table({ columns, rows }: Table, noun: string, room: number, inSi
 
 function cell(value: string, kind: Column['kind'] | undefined): string {
   if (kind === 'code') return code(value)
+  if (kind === 'finding') return FINDINGS.get(value) ?? value
   // A cell starts no block, so its first character needs no backslash, and a second one would free a pipe.
   const escaped = text(value).replace(/^\\(?=[-+=:|])/, '')
   return kind === 'figure' ? escaped.replaceAll(' ', '\u00a0') : escaped

@@ -1,6 +1,6 @@
 import { formatDestination } from '../../policy/destination.js'
 import type { AttemptRecord, Result } from '../../records/schema.js'
-import type { CellResult, Standing } from '../cells.js'
+import { type CellResult, isOneOfSeveral, type Standing } from '../cells.js'
 import type { Group } from '../grouping.js'
 import { clip, excerpt } from '../plain-text.js'
 import {
@@ -25,6 +25,7 @@ import {
   placeOf,
   type RunView,
   remarkLines,
+  runNumbers,
   sameness,
   sourceName,
 } from '../view.js'
@@ -86,13 +87,15 @@ const changes: Section = (view, room) => {
   return blocks.length > 0 ? titled(`Changes since ${name}`, blocks) : [`Against ${name}: ${sameness(view)}.`]
 }
 
-const failures: Section = (view, room) =>
-  titled(
-    'Failures',
-    shortened(view.failures, { noun: 'failing cell', room: Math.min(room, MOST.failures), inSight: 5 }, (some) =>
-      some.flatMap((failure) => failureBlocks(failure, Math.min(room, MOST.kinds))).join('\n\n'),
-    ),
+const failures: Section = (view, room) => {
+  // Failures that a gate allows for, or in a control arm, are folded: they did not decide the result.
+  const deciding = view.failures.filter(({ standing }) => standing !== 'unjudged' || isOneOfSeveral(view.run)).length
+  const options = { noun: 'failing cell', room: Math.min(room, MOST.failures), inSight: Math.min(deciding, 5) }
+  const blocks = shortened(view.failures, options, (some) =>
+    some.flatMap((failure) => failureBlocks(failure, Math.min(room, MOST.kinds))).join('\n\n'),
   )
+  return titled(deciding > 0 ? 'Failures' : 'Failures that missed no gate', blocks)
+}
 
 function failureBlocks({ result, kinds, standing }: CellFailures, most: number): string[] {
   const [commonest = [], ...others] = kinds.slice(0, most).map((same) => kindBlocks(same, result))
@@ -108,13 +111,11 @@ function failureBlocks({ result, kinds, standing }: CellFailures, most: number):
 
 function kindBlocks(same: Group<AttemptRecord>, { cell }: CellResult): string[] {
   const [first] = same
-  const ids =
-    listed(same.slice(0, 3).map(({ id }) => code(id))) + (same.length > 3 ? ` and ${same.length - 3} more` : '')
   const refused = first.egress.refused.slice(-MOST.refusals).map((refusal) => code(formatDestination(refusal)))
   return [
     present([
       code(placeOf(first, cell)),
-      `in ${ids}`,
+      cell.runs > 1 && `in ${runNumbers(same)}`,
       refused.length > 0 && `last refused: ${refused.join(', ')}`,
     ]).join(' · '),
     ...(first.message ? [fence(excerpt(first.message, MOST.messageLines), 'text')] : []),

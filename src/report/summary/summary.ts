@@ -51,5 +51,5 @@ function suggested(suggestion: string | undefined, room: number): string[] {
 
 function footer(run: RunRecord): string {
   const url = sourceUrl(run)
-  return `<sub>reeval run ${code(run.id)}${url ? ` · [logs and records](${url})` : ''}</sub>`
+  return `<sub>reeval run ${code(run.id)}${url ? ` · [logs and records](${url})` : ''} · report.html, in its records, has each attempt’s transcript, diff and traffic.</sub>`
 }

@@ -2,7 +2,7 @@ import pc from 'picocolors'
 import { formatDestination } from '../../policy/destination.js'
 import type { AttemptRecord, EventRecord, Status } from '../../records/schema.js'
 import { attemptLabel } from '../cells.js'
-import { clip, oneLine, plain } from '../plain-text.js'
+import { firstLine, oneLine } from '../plain-text.js'
 import { skipReason } from '../view.js'
 import { bytes, cost, counted, duration, present } from '../wording.js'
 
@@ -17,7 +17,7 @@ const MARKS: Record<Status, string> = {
 export function renderAttemptLine(attempt: AttemptRecord): string {
   const { status, message = '', usage, tries, environment } = attempt
   const ran = status !== 'skipped'
-  const why = ran ? plain(message).trimStart().split('\n', 1)[0] : skipReason(attempt)
+  const why = firstLine(ran ? message : skipReason(attempt), 160)
   const facts = present([
     environment !== 'default' && oneLine(environment),
     ran && duration(attempt.duration_ms),
@@ -28,7 +28,7 @@ export function renderAttemptLine(attempt: AttemptRecord): string {
     MARKS[status],
     oneLine(attemptLabel(attempt)),
     facts.length > 0 && pc.dim(`(${facts.join(', ')})`),
-    why ? `${status}: ${clip(oneLine(why), 160)}` : status,
+    why ? `${status}: ${why}` : status,
   ]).join(' ')
 }
 

@@ -1,3 +1,4 @@
+import stringWidth from 'fast-string-width'
 import pc from 'picocolors'
 import type { PolicySpec } from '../../policy/spec.js'
 import type { CellRecord, RunRecord } from '../../records/schema.js'
@@ -7,36 +8,38 @@ import { oneLine, plain } from '../plain-text.js'
 import { scopeOf } from '../view.js'
 import { policyOf } from '../widening.js'
 import { counted, firewallName, integer, limits, listed, present } from '../wording.js'
-import { aligned } from './columns.js'
+import { aligned, indented } from './columns.js'
 
 type Plan = Pick<RunRecord, 'cells' | 'policies' | 'warnings' | 'budget' | 'judge' | 'profile' | 'shard' | 'assigned'>
 
 const MOST_ENTRIES = 20
 
-/** An eval has one row, or one for each set of notes where its cells differ. */
-export function renderPlan(plan: Plan): string {
+/** An eval has one row, or one for each set of notes where its cells differ. `width` is the terminal's, if any. */
+export function renderPlan(plan: Plan, width = process.stdout.columns || Infinity): string {
   const policyNotes = new Map<string, string[]>()
   const noted = plan.cells.map((cell) => {
     const notes = policyNotes.get(cell.policy) ?? notesOnPolicy(policyOf(plan, cell))
     policyNotes.set(cell.policy, notes)
     return {
       ...cell,
-      notes: present([
-        cell.skip && 'skipped',
-        ...notesOnSecrets(cell),
-        ...notes,
-        !cell.isolated && 'not isolated',
-      ]).join(' · '),
+      notes: present([cell.skip && 'skipped', ...notesOnSecrets(cell), ...notes, !cell.isolated && 'not isolated']).map(
+        oneLine,
+      ),
     }
   })
   const rows = groupsOf(noted, ({ file, eval: name, runs, notes }) => [file, name, runs, notes]).map((cells) => {
     const [{ file, eval: name, notes }] = cells
-    return [oneLine(`${file} › ${name}`), pc.dim(oneLine(countsOf(cells))), oneLine(notes)]
+    return { head: [oneLine(`${file} › ${name}`), pc.dim(oneLine(countsOf(cells)))], notes }
   })
+  const wide = aligned(rows.map(({ head, notes }) => [...head, notes.join(' · ')]))
+  // Columns that wrap cannot be read, so then each note gets a line of its own.
+  const lines = wide.every((line) => stringWidth(line) <= width)
+    ? wide
+    : aligned(rows.map(({ head }) => head)).flatMap((line, at) => [line, ...indented(rows[at]?.notes ?? [], '    ')])
   const warnings = plan.warnings.map((warning) => `${pc.yellow('warning:')} ${plain(warning)}`)
   const judge =
     plan.judge && `judge: ${plan.judge.model} · ${plan.judge.key} → ${plan.judge.host}, called from the host`
-  return present([aligned(rows).join('\n'), judge && oneLine(judge), totalsOf(plan), warnings.join('\n')]).join('\n\n')
+  return present([lines.join('\n'), judge && oneLine(judge), totalsOf(plan), warnings.join('\n')]).join('\n\n')
 }
 
 function countsOf(cells: Group<CellRecord>): string {

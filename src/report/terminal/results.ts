@@ -14,8 +14,8 @@ import {
   wideningsTable,
 } from '../tables.js'
 import { exitCodeOf } from '../verdict.js'
-import { type CellFailures, failureCounts, lastRefusals, placeOf, type RunView, viewOf } from '../view.js'
-import { counted, listed, present } from '../wording.js'
+import { type CellFailures, failureCounts, lastRefusals, placeOf, type RunView, runNumbers, viewOf } from '../view.js'
+import { counted, present } from '../wording.js'
 import { indented, tableLines } from './columns.js'
 
 const MOST = { rows: 10, failures: 20, kinds: 3, messageLines: 20 }
@@ -33,11 +33,13 @@ const PAINTS = new Map([
   ...[MARKS.error, MARKS.incomplete].map((text) => [text, pc.yellow] as const),
 ])
 
-/** The end of a run, with the verdict last, where the eye lands. Give it the run that `publish` returns. */
+/** The end of a run, with the verdict and what decided it last, where the eye lands. Give it the run that `publish` returns. */
 export function renderResults(run: RunRecord, dir: string): string {
   const view = viewOf(run)
   const { traffic, remarks } = view
   const results = resultsTable(view.cells, ({ standing }) => MARKS[standing])
+  const failures = view.failures.slice(0, MOST.failures)
+  const isTolerated = ({ standing }: CellFailures): boolean => standing === 'unjudged'
   return [
     tableLines(results, paint),
     section('Lift against the control', liftTable(view)),
@@ -47,7 +49,8 @@ export function renderResults(run: RunRecord, dir: string): string {
     ...HOST_LISTS.filter(([list]) => list !== 'contacted' && list !== 'leftovers').map(([list, title]) =>
       section(title, hostsTable(traffic, list)),
     ),
-    ...view.failures.slice(0, MOST.failures).map(failureLines),
+    ...failures.filter(isTolerated).map(failureLines),
+    ...failures.filter((failure) => !isTolerated(failure)).map(failureLines),
     more(view.failures.length - MOST.failures, 'failing cell'),
     [
       ...capped(
@@ -99,12 +102,8 @@ function failureLines({ result, kinds, standing }: CellFailures): string[] {
 function kindLines(same: Group<AttemptRecord>, { cell }: CellResult): string[] {
   const [first] = same
   const refusals = lastRefusals(first).map((refusal) => `${pc.yellow('refused')} ${line(refusal)}`)
-  const ids = listed(
-    same.map(({ id }) => id),
-    3,
-  )
   return [
-    `${pc.cyan(line(placeOf(first, cell)))} ${pc.dim(`${first.status} in ${line(ids)}`)}`,
+    `${pc.cyan(line(placeOf(first, cell)))} ${pc.dim(`${first.status} in ${runNumbers(same)}`)}`,
     ...indented([
       ...excerpt(first.message ?? '', MOST.messageLines)
         .split('\n')
@@ -117,7 +116,7 @@ function kindLines(same: Group<AttemptRecord>, { cell }: CellResult): string[] {
 function verdictLines({ run, title, totals }: RunView, dir: string): string[] {
   const colour = run.result === 'passed' ? pc.green : exitCodeOf(run.result) === 0 ? pc.yellow : pc.red
   return present([
-    `${pc.dim('Records:')} ${oneLine(dir)}`,
+    `${pc.dim('Records:')} ${oneLine(dir)} ${pc.dim('(open its report.html, or use reeval studio)')}`,
     `${pc.bold(colour(`${title}:`))} ${line(totals.join(' · '))}`,
     ...indented(capped(run.reasons.map(line), 'reason')),
   ])

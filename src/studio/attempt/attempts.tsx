@@ -1,7 +1,8 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect } from 'preact/hooks'
 import { isUnwell } from '../../report/cells.js'
-import { oneLine } from '../../report/plain-text.js'
+import { groupsOf } from '../../report/grouping.js'
+import { firstLine, oneLine } from '../../report/plain-text.js'
 import { duration } from '../../report/wording.js'
 import { Choice, matcher, Search } from '../parts/filters.js'
 import { Mark } from '../parts/mark.js'
@@ -47,13 +48,20 @@ export function Attempts({ route }: { route: Route }): VNode {
           )}
         </div>
         <nav class="list" aria-label="Attempts">
-          {shown.map((entry) => (
-            <a href={linkTo(entry)} aria-current={entry === current}>
-              <Mark of={entry.attempt.status} />
-              <span>{oneLine(entry.attempt.eval)}</span>
-              <small class="figure">{entry.attempt.status !== 'skipped' && duration(entry.attempt.duration_ms)}</small>
-              <small>{oneLine(`#${entry.attempt.run} ${entry.result.arm}`)}</small>
-            </a>
+          {groupsOf(shown, ({ attempt }) => attempt.cell).map((group) => (
+            <section key={group[0].attempt.cell}>
+              <h2>
+                {oneLine(group[0].attempt.eval)} <small>{oneLine(group[0].result.arm)}</small>
+              </h2>
+              {group.map((entry) => (
+                <a href={linkTo(entry)} aria-current={entry === current}>
+                  <Mark of={entry.attempt.status} />
+                  <span>#{entry.attempt.run}</span>
+                  <small class="gist">{firstLine(entry.attempt.message ?? '', 80)}</small>
+                  <small>{entry.attempt.status !== 'skipped' && duration(entry.attempt.duration_ms)}</small>
+                </a>
+              ))}
+            </section>
           ))}
           {found.length === 0 && <p class="empty">No attempt matches.</p>}
         </nav>

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { oneLine } from '../../report/plain-text.js'
 import {
   changesTable,
   judgementsTable,
@@ -10,7 +11,7 @@ import {
   wideningsTable,
 } from '../../report/tables.js'
 import { remarkLines, sameness, sourceName } from '../../report/view.js'
-import { Notice, TableCard } from '../parts/card.js'
+import { TableCard } from '../parts/card.js'
 import { Hosts } from '../parts/hosts.js'
 import { Remarks } from '../parts/remarks.js'
 import { view } from '../records.js'
@@ -23,13 +24,17 @@ export function Overview(): VNode {
     <main class="page">
       <Verdict />
       <Matrix />
-      <Changes />
-      <TableCard title="Lift against the control" table={liftTable(view)} aside={NOTES.lift} />
+      <div class="pairs">
+        <Changes />
+        <TableCard title="Lift against the control" table={liftTable(view)} />
+      </div>
       <Failures />
-      <TableCard title="Skipped" table={skipsTable(view)} />
       <TableCard title="Model-judged" table={judgementsTable(view)} aside={NOTES.judged} />
-      <TableCard title="Secrets" table={secretsTable(view.secrets)} />
-      <Hosts traffic={view.traffic} />
+      <div class="pairs">
+        <Hosts traffic={view.traffic} />
+        <TableCard title="Secrets" table={secretsTable(view.secrets)} />
+        <TableCard title="Skipped" table={skipsTable(view)} />
+      </div>
       <Remarks remarks={remarkLines(view)} />
     </main>
   )
@@ -37,16 +42,18 @@ export function Overview(): VNode {
 
 function Changes(): VNode | null {
   if (!view.run.baseline) return null
-  const name = sourceName(view.run.baseline)
   const [rates, hosts, access] = [changesTable(view), newHostsTable(view), wideningsTable(view)]
-  if ([rates, hosts, access].every(({ rows }) => rows.length === 0)) {
-    return <Notice tone="quiet">{`Against ${name}: ${sameness(view)}.`}</Notice>
-  }
+  const same = [rates, hosts, access].every(({ rows }) => rows.length === 0)
   return (
     <>
-      <TableCard title="Against the baseline" table={rates} aside={name} />
       <TableCard title="Hosts never contacted before" table={hosts} />
       <TableCard title="Wider than in the baseline" table={access} />
+      <TableCard
+        title="Against the baseline"
+        table={rates}
+        aside={oneLine(sourceName(view.run.baseline))}
+        empty={same ? `No change: ${sameness(view)}.` : undefined}
+      />
     </>
   )
 }

@@ -45,7 +45,7 @@ export function TableCard(props: { title: string; table: Table; aside?: string; 
                 <tr>
                   {row.map((value, at) => (
                     <td class={columns[at]?.kind}>
-                      {columns[at]?.title === 'Finding' ? (
+                      {columns[at]?.kind === 'finding' ? (
                         <Badge tone={FINDINGS.get(value)}>{value}</Badge>
                       ) : (
                         clip(oneLine(value), 1000)

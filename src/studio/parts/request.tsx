@@ -9,7 +9,10 @@ import { Badge, TONES } from './mark.js'
 export function Request({ event }: { event: ShownEvent }): VNode {
   const { stage, method = 'CONNECT', verdict, reason, rule_label, error, keys = [], placeholders = [] } = event
   const destination = formatDestination({ host: event.egress_host, port: event.egress_port })
-  const target = stage === 'egress' ? (event.egress_url ?? destination) : `${event.tool_name ?? ''} at ${destination}`
+  const target =
+    stage === 'egress'
+      ? (event.egress_url?.replace(/^https:\/\//, '') ?? destination)
+      : `${event.tool_name ?? ''} at ${destination}`
   const notes = present([
     verdict !== 'allow' && reason,
     rule_label !== undefined && !(verdict !== 'allow' && reason.includes(rule_label)) && `rule: ${rule_label}`,
