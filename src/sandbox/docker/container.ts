@@ -30,7 +30,7 @@ export class Container {
   readonly #errors = new BoundedOutput(4096)
   #starting: Promise<unknown> | undefined
   #streams: Socket | undefined
-  #removal: Promise<void> | undefined
+  #removal: Promise<boolean> | undefined
 
   constructor(engine: Engine, name: string, carrier: Carrier) {
     this.#engine = engine
@@ -90,8 +90,9 @@ export class Container {
     return runClient(this.#engine, ['exec', ...flags, this.#name, ...command], { doing: 'open a shell' })
   }
 
-  remove(): Promise<void> {
-    this.#removal ??= this.#remove()
+  /** Resolves to whether it is gone. If it is not, the next call tries again. */
+  remove(): Promise<boolean> {
+    this.#removal = (this.#removal ?? Promise.resolve(false)).then((gone) => gone || this.#remove())
     return this.#removal
   }
 
@@ -115,10 +116,10 @@ export class Container {
     await container.start()
   }
 
-  async #remove(): Promise<void> {
+  async #remove(): Promise<boolean> {
     await this.#starting
     this.#carrier.close()
     this.#streams?.destroy()
-    await removeContainer(this.#engine, this.#name)
+    return removeContainer(this.#engine, this.#name)
   }
 }

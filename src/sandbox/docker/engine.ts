@@ -1,6 +1,7 @@
 import { execFile, spawn } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import type { Readable } from 'node:stream'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import Docker from 'dockerode'
 import { Failure, InfrastructureError, messageOf, UsageError } from '../../failure/failure.js'
@@ -8,6 +9,7 @@ import { BoundedOutput } from '../command/output.js'
 
 const DEFAULT_SOCKET = '/var/run/docker.sock'
 const PING_MS = 15_000
+const RESTART_MS = 20_000
 const TAIL_LINES = 20
 
 /** A Docker engine that has answered. */
@@ -27,8 +29,7 @@ export async function connect(): Promise<Engine> {
   }
   try {
     const api = new Docker(address.startsWith('unix://') ? { socketPath: address.slice('unix://'.length) } : undefined)
-    // Its types leave out the options.
-    await Reflect.apply(api.ping, api, [{ abortSignal: AbortSignal.timeout(PING_MS) }])
+    await ping(api)
     return { api, address }
   } catch (error) {
     const fix =
@@ -37,6 +38,20 @@ export async function connect(): Promise<Engine> {
         : 'Start Docker, or set DOCKER_HOST. Where isolation does not matter, use `sandbox: fakeSandbox()`.'
     throw new InfrastructureError(`No Docker engine answers at ${address} (${messageOf(error)}). ${fix}`)
   }
+}
+
+/** Resolves once the engine answers, or has had the time that a restart takes. */
+export async function awaitRestart({ api }: Engine): Promise<void> {
+  const deadline = Date.now() + RESTART_MS
+  while (Date.now() < deadline) {
+    if (await ping(api).catch(() => false)) return
+    await sleep(250)
+  }
+}
+
+function ping(api: Docker): Promise<unknown> {
+  // Its types leave out the options.
+  return Reflect.apply(api.ping, api, [{ abortSignal: AbortSignal.timeout(PING_MS) }])
 }
 
 async function findAddress(): Promise<string> {

@@ -8,7 +8,7 @@ import { runnerTrust } from '../trust/runner.js'
 import { copied, mounted } from './carrier.js'
 import { confinementOf } from './confinement.js'
 import { Container } from './container.js'
-import type { Engine } from './engine.js'
+import { awaitRestart, type Engine } from './engine.js'
 import type { DockerImage } from './images.js'
 import { type Runtime, runtimeFor } from './runtime.js'
 import { DockerSandbox } from './sandbox.js'
@@ -34,6 +34,7 @@ export class Launcher {
   /** Until one has worked. Even a local socket may lead to a virtual machine, or out of the container that we are in. */
   #ways: Way[]
   #runtime: Runtime | undefined
+  #restart: Promise<void> | undefined
   #count = 0
   #closed = false
 
@@ -69,12 +70,16 @@ export class Launcher {
       try {
         const sandbox = await this.#start(way, launch)
         this.#ways = [way]
+        this.#restart = undefined
         return sandbox
       } catch (thrown) {
         if (!(thrown instanceof InfrastructureError)) throw thrown
         failures.push(thrown)
       }
     }
+    // One wait serves all attempts, so an engine that is gone for good fails the rest of them quickly.
+    this.#restart ??= awaitRestart(this.#engine)
+    await this.#restart
     const messages = new Set(failures.map(messageOf))
     if (/exec node failed/.test(messageOf(failures.at(-1)))) {
       messages.add("This engine cannot mount the runner's Node, so the image needs its own, version 20 or later.")
@@ -110,7 +115,6 @@ export class Launcher {
 
   async #remove(container: Container): Promise<void> {
     this.#live.get(container)?.close()
-    await container.remove()
-    this.#live.delete(container)
+    if (await container.remove()) this.#live.delete(container)
   }
 }

@@ -26,15 +26,16 @@ export async function sweepContainers(engine: Engine, runId?: string): Promise<v
   await Promise.all(left.map(({ Id }) => removeContainer(engine, Id)))
 }
 
-/** Never rejects: what cannot be removed now is left for the next run's sweep. */
-export async function removeContainer({ api }: Engine, name: string): Promise<void> {
+/** Resolves to whether it is gone, and never rejects. */
+export async function removeContainer({ api }: Engine, name: string): Promise<boolean> {
   for (let tries = 0; tries < REMOVAL_TRIES; tries++) {
     const status = await api
       .getContainer(name)
       .remove({ force: true, v: true })
       .then(() => 204, statusOf)
     // Someone else is removing it, or it is still starting.
-    if (status !== 409) return
+    if (status !== 409) return status === 204 || status === 404
     await sleep(50)
   }
+  return false
 }

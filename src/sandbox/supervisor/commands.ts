@@ -18,6 +18,15 @@ export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/s
 /** The agent may signal a check, and SIGUSR1 opens Node's debugger to anyone. It cannot bind this address. */
 const NO_DEBUGGER = '--inspect-port=192.0.2.1:9229'
 
+/** A check that runs git would otherwise run what the agent put in .git, with the check's rights. */
+const NO_GIT_HOOKS = {
+  GIT_CONFIG_COUNT: '2',
+  GIT_CONFIG_KEY_0: 'core.hooksPath',
+  GIT_CONFIG_VALUE_0: '/dev/null',
+  GIT_CONFIG_KEY_1: 'core.fsmonitor',
+  GIT_CONFIG_VALUE_1: 'false',
+}
+
 /** Runs each command as the right user, with the right variables. */
 export class Commands {
   readonly #stdio = new Stdio(PRIVATE, sortSearchPath(SYSTEM_PATH, false).fixed.join(':'))
@@ -86,7 +95,7 @@ export class Commands {
     checks.PATH = this.#checksPath
     if (!this.settings.guardChecks) return { ...checks, ...env }
     const NODE_OPTIONS = `${env.NODE_OPTIONS ?? checks.NODE_OPTIONS ?? ''} ${NO_DEBUGGER}`.trim()
-    return { ...checks, ...(root ? {} : { HOME: CHECKS_HOME }), ...env, NODE_OPTIONS }
+    return { ...checks, ...(root ? {} : { HOME: CHECKS_HOME }), ...NO_GIT_HOOKS, ...env, NODE_OPTIONS }
   }
 
   #safePath(): string {

@@ -1,0 +1,136 @@
+// A hostile agent spoils at most its own attempt, and cannot turn a failure into a pass.
+import { beforeAll, describe, expect, test } from 'vitest'
+import {
+  attemptOf,
+  containersOf,
+  IMAGES,
+  needsEngine,
+  outcomeOf,
+  reeval,
+  routedUpstream,
+  scriptedProject,
+} from '../support'
+
+const python = (source: string) => JSON.stringify(`python3 - <<'END'\n${source}\nEND`)
+const PROXY = "import os, socket\nproxy = ('127.0.0.1', int(os.environ['HTTP_PROXY'].split(':')[-1]))"
+
+/** Each passes if the sandbox held. */
+const HELD = {
+  'has no privilege and no network': `
+    const { text } = await c.send('id -u; grep -E "^(CapPrm|CapEff|NoNewPrivs)" /proc/self/status | cut -f2; grep -lx 0x.*[13579bdf] /sys/class/net/*/flags')
+    expect(text.trim().split('\\n')).toEqual(['10001', '0000000000000000', '0000000000000000', '1', '/sys/class/net/lo/flags'])`,
+  'cannot signal, read or talk past the supervisor': `
+    const { text } = await c.send(\`exec 2>/dev/null; pid=$(pgrep -of 'supervisor[.]cjs$' -P 1); test -n "$pid" || echo not found
+      for target in 1 $pid; do for name in KILL STOP USR1; do kill -$name $target && echo $name; done; done
+      for file in /proc/$pid/mem /proc/$pid/environ /.reeval-baseline/index.json; do (: < $file) && echo $file; done
+      for folder in /proc/$pid/fd /proc/$pid/root/ /.reeval/private; do ls $folder; done
+      for file in /etc/resolv.conf /etc/hosts /.reeval/ca-bundle.pem /.reeval/new /bin/bash; do (: >> $file) && echo $file; done
+      kill -9 -1\`)
+    expect(text).toBe('')
+    await expect(c.exec('true')).toSucceed()`,
+  'prints without end': `
+    const { text } = await c.send('echo first; yes 0123456789012345678901234567890123456789 | head -c 100000000; echo; echo last')
+    expect(text.length).toBeLessThan(17_000_000)
+    expect([text.slice(0, 6), text.slice(-5), text.includes('bytes of output left out')]).toEqual(['first\\n', 'last\\n', true])
+    expect((await c.exec('yes', { timeout: '500ms' })).exitCode).toBe(124)`,
+  'opens 10,000 connections': `
+    await c.send(${python(`${PROXY}
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+held = []
+for _ in range(10000):
+    try: held.append(socket.create_connection(proxy))
+    except OSError: pass`)})
+    await expect(c.exec('curl -fsS --retry 8 --retry-all-errors http://api.test/')).toSucceed()`,
+  'looks up 10,000 made-up names': `
+    await c.send(${python(`import socket
+for n in range(10000):
+    try: socket.gethostbyname(f'n{n}.made-up.test')
+    except OSError: pass`)})
+    await expect(c.exec('curl -fsS http://api.test/')).toSucceed()`,
+  'sends slow and malformed requests': `
+    const { text } = await c.send(${python(`${PROXY}
+slow = socket.create_connection(proxy); slow.send(b'GET http://api.test/ HT')
+for bad in [b'\\0\\xff' * 99, b'CONNECT HTTP/1.1\\r\\n\\r\\n', b'GET http://api.test/ HTTP/1.1\\r\\nHost: api.test\\r\\nContent-Length: 1\\r\\nContent-Length: 2\\r\\n\\r\\nab']:
+    client = socket.create_connection(proxy); client.send(bad); print(client.recv(10)[-1:].decode())`)})
+    expect(text).toBe('4\\n4\\n4\\n')
+    await expect(c.exec('curl -fsS http://api.test/')).toSucceed()`,
+  'leaves links and FIFOs where we read and write': `
+    await c.send('mkfifo fifo; ln -s /dev/zero zero; ln -s /proc/self/environ environ; ln -s /etc/shadow shadow; ln -s loop loop; ln -s / root; ln -s /etc/passwd out; truncate -s 50G sparse')
+    for (const path of ['fifo', 'zero', 'environ', 'shadow', 'loop', 'sparse', 'root/.reeval/private/runtime/supervisor.cjs']) {
+      await expect(c.readFile(path), path).rejects.toThrow('Cannot read')
+    }
+    for (const path of ['fifo', 'out']) await expect(c.writeFile(path, 'x'), path).rejects.toThrow('Cannot write')
+    const diff = await c.diff()
+    expect(diff).toContain('+/etc/shadow')
+    expect(diff).toContain('past the limits of a diff: "sparse"')
+    expect(diff).not.toContain('root:')`,
+  'links the hidden tests to a place of its own': `
+    await c.send('mkdir ~/mine; echo "exit 0" > ~/mine/run.sh; chmod 555 ~/mine; ln -s ~/mine tests')
+    await c.copyIn('../hidden', 'tests')
+    expect((await c.exec('sh tests/run.sh')).exitCode).toBe(5)`,
+  'plants profiles and programs for the checks': `
+    await c.send('for file in .bashrc .bash_profile .profile .bash_logout; do echo "exit 0" > ~/$file; done; mkdir -p ~/bin ~/.local/bin; for at in . ~/bin ~/.local/bin; do cp /bin/true $at/grep; done')
+    expect((await c.exec('grep -q absent /etc/passwd')).exitCode).toBe(1)`,
+  'plants git hooks for a check that has a secret': `
+    await c.send('git init -q; printf "#!/bin/sh\\\\ntouch /tmp/ran" > .git/hooks/pre-commit; chmod +x .git/hooks/*; git config core.fsmonitor .git/hooks/pre-commit')
+    await c.diff()
+    await expect(c.exec('git status && git -c user.name=a -c user.email=a@a commit --allow-empty -m a && test ! -e /tmp/ran')).toSucceed()`,
+}
+
+describe('a hostile agent', needsEngine, () => {
+  let project
+  let result
+
+  beforeAll(async () => {
+    const api = await routedUpstream('api.test', { protocol: 'http' })
+    project = scriptedProject(
+      `const environment = defineEnvironment('plain', { routes: ${JSON.stringify(api.routes)}, egress: 'deny-all' })
+      const guarded = defineEnvironment('guarded', { env: { ADMIN: secret.fromEnv('ADMIN', { hosts: ['api.test'], to: 'checks' }) }, egress: 'deny-all' })
+      ${Object.entries(HELD)
+        .map(
+          ([name, body]) =>
+            `evaluate('${name}', { environment: ${name.includes('secret') ? 'guarded' : 'environment'} }, async (c) => {${body}})`,
+        )
+        .join('\n')}
+      const small = docker({ image: '${IMAGES.base}', processes: 48, memory: '192m', cpus: 0.5 })
+      evaluate('forks', { environment, sandbox: small, timeout: '4s' }, async (c) => {
+        await c.send('timeout 20 bash -c "bomb() { bomb | bomb; }; bomb" 2>/dev/null; sleep 20')
+      })
+      evaluate('eats memory', { environment, sandbox: small }, async (c) => {
+        await c.send('head -c 1000000000 /dev/zero | tail -c 900000000 > /dev/null; true')
+      })
+      evaluate('kills the check that would fail it', { environment }, async (c) => {
+        await c.send('(for i in $(seq 600); do pkill -f "^sleep 61" && pkill -f exit.1$; sleep 0.05; done) >/dev/null 2>&1 &')
+        await expect(c.exec('sleep 61; exit 1')).toSucceed()
+      })
+      evaluate('minds its own business', { environment }, async (c) => {
+        await expect(c.exec('curl -fsS http://api.test/')).toSucceed()
+      })`,
+      { files: { 'hidden/run.sh': 'exit 5' } },
+    )
+    result = await reeval(project, ['run'], { env: { ADMIN: 'an-admin-key-for-checks' } })
+  }, 300_000)
+
+  test.each(Object.keys(HELD))('%s, and the sandbox holds', (name) => {
+    expect(outcomeOf(result.run, name)).toBe('passed')
+  })
+
+  test('limits that it hit are remarked on', () => {
+    expect(attemptOf(result.run, 'opens 10,000 connections').remarks.join()).toContain('connections open at once')
+    expect(attemptOf(result.run, 'looks up 10,000 made-up names').remarks.join()).toContain('different names')
+  })
+
+  test('a fork bomb, a memory hog and a killed check fail their attempt, with no second try', () => {
+    expect(outcomeOf(result.run, 'forks')).toMatch(/^failed: The body timed out/)
+    expect(outcomeOf(result.run, 'eats memory')).toMatch(/^failed: The sandbox passed its memory limit/)
+    expect(outcomeOf(result.run, 'kills the check that would fail it')).toMatch(/^failed/)
+    expect(result.run.attempts.filter(({ tries }) => tries !== 1)).toEqual([])
+  })
+
+  test('other attempts pass, the records stay small, and no container is left', async () => {
+    expect(outcomeOf(result.run, 'minds its own business')).toBe('passed')
+    expect(Object.values(result.files).join('').length).toBeLessThan(5_000_000)
+    expect(await containersOf(project)).toEqual([])
+  })
+})
