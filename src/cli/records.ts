@@ -1,8 +1,9 @@
 import { once } from 'node:events'
 import { latestRun, readEvents, readRun } from '../records/reader.js'
-import { type EventFilter, eventLines, filterEvents, renderTools, rollUpTools } from '../report/events.js'
+import { type EventFilter, eventLines, filterEvents, renderTools } from '../report/events.js'
 import { mergeRuns } from '../report/merge.js'
 import { suggestPolicy } from '../report/suggestion.js'
+import { rollUpTools } from '../report/tools.js'
 import type { Caller } from '../run/caller.js'
 import { conclude, readBaseline } from '../run/conclusion.js'
 

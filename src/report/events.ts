@@ -3,12 +3,12 @@ import { hasPart } from '../plan/selection.js'
 import { canonicalHost } from '../policy/destination.js'
 import { EntrySet } from '../policy/entry-set.js'
 import { type EventRecord, eventSchema, type RunRecord } from '../records/schema.js'
-import { attemptLabel, cellIdOf } from './cells.js'
+import { cellIdOf, ownerLabels } from './cells.js'
 import { recordedEntry } from './coverage.js'
-import { tableOf } from './tables.js'
 import { tableLines } from './terminal/columns.js'
 import { renderEventLine } from './terminal/lines.js'
-import { counted, integer, listed, present } from './wording.js'
+import { type rollUpTools, toolsTable } from './tools.js'
+import { counted, present } from './wording.js'
 
 type Events = AsyncIterable<EventRecord> | Iterable<EventRecord>
 
@@ -21,16 +21,6 @@ export interface EventFilter {
   /** Part of an eval's name or of its file's path. */
   readonly eval?: string
 }
-
-export interface ToolUse {
-  readonly name: string
-  readonly stage: EventRecord['stage']
-  readonly verdicts: Record<EventRecord['verdict'], number>
-  readonly rules: Set<string>
-}
-
-/** An agent can make up tool names without end. */
-const MOST_TOOLS = 10_000
 
 /** Refuses a bad filter at once, before any event is read. */
 export function filterEvents(events: Events, run: RunRecord, filter: EventFilter): AsyncIterable<EventRecord> {
@@ -47,47 +37,14 @@ export function filterEvents(events: Events, run: RunRecord, filter: EventFilter
 
 /** The lines that `-v` printed. */
 export async function* eventLines(events: Events, run: RunRecord): AsyncGenerator<string> {
-  const cells = new Map(run.cells.map((cell) => [cell.id, cell]))
-  const preparations = new Map(run.preparations.map(({ id, environment }) => [id, `prepare ${environment}`]))
-  for await (const event of events) {
-    // By the cell, since an attempt that was killed has events but no record.
-    const cell = cells.get(cellIdOf(event.attempt))
-    const label = cell && attemptLabel({ ...cell, run: Number(event.attempt.slice(cell.id.length + 1)) })
-    yield renderEventLine(event, label ?? preparations.get(event.attempt) ?? event.attempt)
-  }
-}
-
-/** `omitted` counts the events of the names that there was no room for. */
-export async function rollUpTools(events: Events): Promise<{ tools: ToolUse[]; omitted: number }> {
-  const tools = new Map<string, ToolUse>()
-  let omitted = 0
-  for await (const { tool_name: name, stage, verdict, rule_label } of events) {
-    if (name === undefined) continue
-    const key = `${name} ${stage}`
-    if (!tools.has(key) && tools.size >= MOST_TOOLS) {
-      omitted += 1
-      continue
-    }
-    const use = tools.get(key) ?? { name, stage, verdicts: { allow: 0, audit: 0, deny: 0 }, rules: new Set() }
-    use.verdicts[verdict] += 1
-    if (rule_label !== undefined) use.rules.add(rule_label)
-    tools.set(key, use)
-  }
-  return { tools: [...tools].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, use]) => use), omitted }
+  const labelOf = ownerLabels(run)
+  for await (const event of events) yield renderEventLine(event, labelOf(event.attempt))
 }
 
 export function renderTools({ tools, omitted }: Awaited<ReturnType<typeof rollUpTools>>): string {
   if (tools.length === 0) return 'No event names a tool.'
-  const table = tableOf(tools, [
-    ['Tool', 'code', ({ name }) => name],
-    ['Stage', 'text', ({ stage }) => stage],
-    ['Allowed', 'figure', ({ verdicts }) => integer(verdicts.allow)],
-    ['Audited', 'figure', ({ verdicts }) => integer(verdicts.audit)],
-    ['Denied', 'figure', ({ verdicts }) => integer(verdicts.deny)],
-    ['Rules', 'text', ({ rules }) => listed([...rules])],
-  ])
   const rest = omitted > 0 && `… and ${counted(omitted, 'event')} about further tools`
-  return present([...tableLines(table), rest]).join('\n')
+  return present([...tableLines(toolsTable(tools)), rest]).join('\n')
 }
 
 function byWord(field: 'stage' | 'verdict', word: string): (event: EventRecord) => boolean {
