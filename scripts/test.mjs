@@ -3,7 +3,7 @@ import { describeMissing, runInLab } from './lab/prepare.mjs'
 import { main, shout } from './lab/terminal.mjs'
 
 /** Without one of these so much is skipped that a green run would mean little. */
-const isEssential = (need) => ['engine', 'node24'].includes(need) || need.endsWith('Image')
+const isEssential = (need) => ['engine', 'node24', 'agentPackages'].includes(need) || need.endsWith('Image')
 
 await main(async () => {
   await ensureNodeModules()

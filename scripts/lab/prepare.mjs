@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { agentPackages } from './agent-packages.mjs'
 import { runInForeground } from './commands.mjs'
 import { withEngine } from './engine.mjs'
 import { LAB_HOME } from './home.mjs'
@@ -18,6 +19,7 @@ export async function prepareLab(engine) {
     privateEngine: async () =>
       engine.kind === 'private' ? engine.host : refuse("Only the lab's own engine shares a network with lab hosts."),
     ...Object.fromEntries(Object.keys(RECIPES).map((name) => [`${name}Image`, () => ensureImage(engine, name)])),
+    agentPackages,
     ...PROGRAMS,
   }
   const lab = { have: {}, missing: {} }

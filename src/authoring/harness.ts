@@ -1,6 +1,6 @@
 import { type Description, describe } from './description.js'
 import type { Firewall } from './firewall.js'
-import type { Variable } from './secret.js'
+import type { Secret, Variable } from './secret.js'
 
 export type Harness = Description<'harness'>
 
@@ -13,6 +13,34 @@ interface HarnessOptions {
   firewall?: Firewall | false
 }
 
+export interface AgentOptions extends HarnessOptions {
+  /** As the agent's own `--model` takes it. By default the agent chooses. */
+  model?: string
+  /** One exact version of the agent. The default is pinned by each release of reeval-action. */
+  version?: string
+  /** `secret.fromEnv('NAME')`, for a key that is not in the usual variable. It is always brokered, so it needs no `hosts`. */
+  apiKey?: Secret
+  /** The https:// URL of an API that stands in for the provider's, such as a company's gateway. The key goes there. */
+  baseUrl?: string
+  /** Further arguments for the agent's command, on every turn. No shell reads them. */
+  args?: readonly string[]
+}
+
+export interface ClaudeCodeOptions extends AgentOptions {
+  /** A subscription's token from `claude setup-token`, in place of `apiKey`. Its cost is marked as notional. */
+  oauthToken?: Secret
+}
+
+export interface OpenCodeOptions extends AgentOptions {
+  /**
+   * `provider/model`, by default a Claude Sonnet. The providers `anthropic`, `openai` and `google` work as they are.
+   * Any other needs `apiKey` and the `baseUrl` of an OpenAI-compatible API.
+   */
+  model?: string
+}
+
+export type CursorOptions = Omit<AgentOptions, 'baseUrl'>
+
 export interface CommandHarnessOptions extends HarnessOptions {
   /** A shell command. It gets each prompt on its standard input, and its standard output is the turn's text. */
   command: string
@@ -20,7 +48,32 @@ export interface CommandHarnessOptions extends HarnessOptions {
   hosts?: readonly string[]
 }
 
+/** Claude Code. Its key is `ANTHROPIC_API_KEY` or, where that is unset, `CLAUDE_CODE_OAUTH_TOKEN`. */
+export function claudeCode(options: ClaudeCodeOptions = {}): Harness {
+  return describe('harness', claudeCode, { maker: 'claudeCode', written: options })
+}
+
+/** OpenAI's Codex CLI. Its key is `OPENAI_API_KEY`. */
+export function codex(options: AgentOptions = {}): Harness {
+  return describe('harness', codex, { maker: 'codex', written: options })
+}
+
+/** Gemini CLI. Its key is `GEMINI_API_KEY`. */
+export function gemini(options: AgentOptions = {}): Harness {
+  return describe('harness', gemini, { maker: 'gemini', written: options })
+}
+
+/** OpenCode. Its key is `ANTHROPIC_API_KEY`, `OPENAI_API_KEY` or `GEMINI_API_KEY`, by the model's provider. */
+export function opencode(options: OpenCodeOptions = {}): Harness {
+  return describe('harness', opencode, { maker: 'opencode', written: options })
+}
+
+/** Cursor's CLI. Its key is `CURSOR_API_KEY`. Tested only against a stand-in, never with the real CLI. */
+export function cursor(options: CursorOptions = {}): Harness {
+  return describe('harness', cursor, { maker: 'cursor', written: options })
+}
+
 /** Any command as the agent. `commandHarness({ command: 'sh' })` is a scripted agent that needs no key. */
 export function commandHarness(options: CommandHarnessOptions): Harness {
-  return describe('harness', commandHarness, { kind: 'command', ...options })
+  return describe('harness', commandHarness, { maker: 'commandHarness', written: options })
 }

@@ -5,7 +5,20 @@ export { defineEnvironment, type Environment, type EnvironmentOptions } from './
 export { evaluate, group } from './evaluate.js'
 export { expect } from './expect.js'
 export { defineFirewall, type Egress, type Firewall, type FirewallPolicy, type FirewallRule } from './firewall.js'
-export { type CommandHarnessOptions, commandHarness, type Harness } from './harness.js'
+export {
+  type AgentOptions,
+  type ClaudeCodeOptions,
+  type CommandHarnessOptions,
+  type CursorOptions,
+  claudeCode,
+  codex,
+  commandHarness,
+  cursor,
+  gemini,
+  type Harness,
+  type OpenCodeOptions,
+  opencode,
+} from './harness.js'
 export type { Matchers } from './matchers.js'
 export { type DockerOptions, docker, fakeSandbox, type Sandbox } from './sandbox.js'
 export { type Secret, type SecretOptions, secret, type Variable } from './secret.js'

@@ -1,5 +1,5 @@
 import type { RunOptions } from '../authoring/config.js'
-import type { HarnessSpec } from '../harness/harness.js'
+import type { HarnessSpec } from '../harness/spec.js'
 import type { PolicySpec } from '../policy/spec.js'
 import type { Budget, RunRecord } from '../records/schema.js'
 import type { FileSpec, SandboxSpec } from '../sandbox/sandbox.js'
@@ -61,6 +61,8 @@ export interface PlannedHarness {
   /** For the agent alone. */
   env: Variables
   hosts: string[]
+  /** A token that takes the key's place on a host where only that is set. */
+  subscription?: SecretSpec
 }
 
 export interface Step {

@@ -119,6 +119,7 @@ class Try {
       log.line(text.replace(/^/gm, `[${journal.label}] `))
     })
     const file = join(project.root, cell.file)
+    const began = performance.now()
     const { failure, busy } = await threads.use([file], (thread) =>
       thread.run({
         project,
@@ -136,6 +137,8 @@ class Try {
     if (failure && budget.deadline.aborted) return overBudget(budget.deadline.reason)
     if (!failure && busy) journal.remarks.push(LEFT_RUNNING)
     if (!failure) return { status: 'passed' }
+    const fault = performance.now() - began >= cell.timeoutMs && station.conversation?.faultAtTimeout()
+    if (fault) return errorOutcome(fault)
     const { message, site } = failure
     return { status: 'failed', message, at: site && { file: relativePath(project.root, site.file), line: site.line } }
   }

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs'
 import * as z from 'zod'
 import type { EgressRecord, ExecOptions, ExecResult, Turn } from '../authoring/context.js'
 import { InfrastructureError } from '../failure/failure.js'
-import { type Conversation, converse } from '../harness/harness.js'
 import { options } from '../plan/options/check.js'
 import { duration } from '../plan/options/values.js'
 import type { Cell } from '../plan/plan.js'
+import { converseAt } from './agent.js'
 import { diffOf } from './diff.js'
 import type { Journal } from './journal.js'
 import type { Station } from './station.js'
@@ -47,7 +47,6 @@ export function callsFor(scope: CallScope): Calls {
 
 class SandboxCalls implements Calls {
   readonly #scope: CallScope
-  #conversation: Conversation | undefined
   #talking = false
 
   constructor(scope: CallScope) {
@@ -59,11 +58,11 @@ class SandboxCalls implements Calls {
     if (!cell.harness) throw new Error('c.send() needs an agent. Set `harness` on the eval or in the config.')
     if (this.#talking) throw new Error('c.send() was called while a turn was under way. Await each turn.')
     this.#admit('c.send()', prompt)
-    this.#conversation ??= converse(cell.harness.spec, station.sandbox, station.env(cell.harness.env))
+    station.conversation ??= converseAt(station, cell.harness, cell.environment.mcp)
     const began = Date.now()
     this.#talking = true
     try {
-      const turn = await this.#conversation.send(prompt)
+      const turn = await station.conversation.send(prompt)
       journal.transcript.add({ type: 'turn', prompt, ...turn }, began)
       return { text: turn.text, exitCode: turn.exitCode, toolCalls: turn.toolCalls, usage: NO_USAGE }
     } finally {

@@ -4,6 +4,7 @@ import type { Plan } from '../plan/plan.js'
 import type { Policies } from '../plan/policies.js'
 import { findProject, type Project } from '../plan/project.js'
 import type { Selection } from '../plan/selection.js'
+import { withKeyAtHand } from '../plan/subscription.js'
 import type { Caller } from './caller.js'
 import { ThreadPool } from './thread-pool.js'
 import { refuseKnownValues } from './vault.js'
@@ -37,12 +38,13 @@ export async function openSession(caller: Caller, config: string | undefined, se
     if (!declarations) throw new UsageError(error)
 
     const policies = new Policies()
-    const plan = await makePlan(project.root, declarations, selection, policies)
-    vault.declare(
-      [...plan.cells.flatMap(({ secrets }) => secrets), ...(plan.judge ? [plan.judge] : [])].map(
-        ({ source }) => source,
-      ),
-    )
+    const planned = await makePlan(project.root, declarations, selection, policies)
+    const holders = [
+      ...planned.cells.flatMap(({ secrets, harness }) => [...secrets, harness?.subscription]),
+      planned.judge,
+    ]
+    vault.declare(holders.flatMap((holder) => holder?.source ?? []))
+    const plan = { ...planned, cells: planned.cells.map((cell) => withKeyAtHand(cell, (source) => vault.has(source))) }
     refuseKnownValues(plan, vault)
     const outline = outlineOf(plan, policies, config)
     return { ...caller, project, plan, outline, policies, threads, [Symbol.dispose]: () => threads[Symbol.dispose]() }

@@ -1,4 +1,5 @@
 import type { Gate, Gateway, GatewayEvent } from '../gateway/terms.js'
+import type { Conversation } from '../harness/conversation.js'
 import type { Cell, Variables } from '../plan/plan.js'
 import { parseEntry } from '../policy/entry.js'
 import type { Policy } from '../policy/policy.js'
@@ -28,6 +29,8 @@ export function secretsFor({ secrets }: Cell, purpose: StationOptions['purpose']
 export class Station {
   readonly sandbox: Sandbox
   readonly gate: Gate
+  /** Set by the first turn. It sees the agent's events from then on. */
+  conversation: Conversation | undefined
   readonly #cell: Cell
   readonly #values: ReadonlyMap<SecretSpec, string>
 
@@ -38,7 +41,10 @@ export class Station {
     this.#values = values
   }
 
-  static async open({ cell, purpose, policy, gateway, vault, start, onEvent }: StationOptions): Promise<Station> {
+  static async open({ cell, purpose, policy, gateway, vault, start, ...sink }: StationOptions): Promise<Station> {
+    let station: Station | undefined
+    const onEvent = (event: GatewayEvent, party: Party): void =>
+      sink.onEvent((party === 'agent' && station?.conversation?.see(event)) || event, party)
     const secrets: BrokeredSecret[] = []
     const values = new Map<SecretSpec, string>()
     for (const spec of secretsFor(cell, purpose)) {
@@ -57,7 +63,8 @@ export class Station {
         guardChecks: secrets.some(({ spec }) => spec.to === 'checks'),
         onConnection: (socket, origin) => gate.accept(socket, origin),
       })
-      return new Station(sandbox, gate, cell, values)
+      station = new Station(sandbox, gate, cell, values)
+      return station
     } catch (thrown) {
       await gate.close()
       throw thrown
@@ -69,13 +76,14 @@ export class Station {
     return typeof variable === 'string' ? variable : this.#values.get(variable)
   }
 
+  valuesOf(variables: Variables): Record<string, string> {
+    const entries = Object.entries(variables).map(([name, value]) => [name, this.valueOf(value)])
+    return Object.fromEntries(entries.filter(([, value]) => value !== undefined))
+  }
+
   /** The environment's variables, and `more` over them. */
   env(more: Variables = {}): Record<string, string> {
-    const entries = Object.entries({ ...this.#cell.environment.env, ...more }).map(([name, value]) => [
-      name,
-      this.valueOf(value),
-    ])
-    return Object.fromEntries(entries.filter(([, value]) => value !== undefined))
+    return this.valuesOf({ ...this.#cell.environment.env, ...more })
   }
 
   /** Runs a setup step or a `c.exec`, the only commands during which a secret for the checks is swapped. */

@@ -1,5 +1,6 @@
 import { createGateway } from '../gateway/gateway.js'
 import type { Gateway } from '../gateway/terms.js'
+import { skillsLayer } from '../harness/skills.js'
 import { fingerprint } from '../plan/cells.js'
 import type { Cell } from '../plan/plan.js'
 import type { EventRecord, PreparationRecord } from '../records/schema.js'
@@ -19,11 +20,14 @@ export interface PreparationSink {
 /** Makes one run's images and sandboxes, and removes what is left of them. */
 export class Workshop implements AsyncDisposable {
   readonly #session: Session
+  readonly #runId: string
+  readonly #closing = new AbortController()
   readonly #providers: ReadonlyMap<SandboxSpec['kind'], Provider>
   readonly #gateway: Gateway = createGateway({ env: process.env })
 
-  private constructor(session: Session, providers: ReadonlyMap<SandboxSpec['kind'], Provider>) {
+  private constructor(session: Session, runId: string, providers: ReadonlyMap<SandboxSpec['kind'], Provider>) {
     this.#session = session
+    this.#runId = runId
     this.#providers = providers
   }
 
@@ -37,17 +41,21 @@ export class Workshop implements AsyncDisposable {
     for (const kind of [...new Set(cells.map(({ sandbox }) => sandbox.kind))].sort()) {
       providers.set(kind, await openProvider(kind, options))
     }
-    return new Workshop(session, providers)
+    return new Workshop(session, runId, providers)
   }
 
+  /** The agent comes first, so that environments share it. Skills come last, so that arms share their `prepare`. */
   async image(cell: Cell, sink: PreparationSink): Promise<Image> {
     const provider = this.#providerOf(cell)
-    const { workspace, files } = cell.environment
-    return provider.derive(await provider.baseImage(cell.sandbox), {
-      workspace,
-      files,
-      work: this.#prepare(cell, sink),
-    })
+    const { workspace, files, skills } = cell.environment
+    let image = await provider.baseImage(cell.sandbox)
+    const layers = [
+      await this.#agent(cell),
+      { workspace, files, work: this.#prepare(cell, sink) },
+      skills.length > 0 && skillsLayer(cell.harness?.spec, skills),
+    ]
+    for (const layer of layers) if (layer) image = await provider.derive(image, layer)
+    return image
   }
 
   station(cell: Cell, image: Image, traffic: Traffic): Promise<Station> {
@@ -55,7 +63,17 @@ export class Workshop implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
+    this.#closing.abort()
     await Promise.all([this.#gateway, ...this.#providers.values()].map((part) => part.close()))
+  }
+
+  /** A fake sandbox runs the agent that this machine has. */
+  async #agent({ harness, sandbox }: Cell): Promise<Layer | undefined> {
+    if (!harness || harness.spec.kind === 'command' || sandbox.kind === 'fake') return undefined
+    const { agentLayer } = await import('../harness/install/layer.js')
+    const { plan, log } = this.#session
+    const host = { root: plan.root, runId: this.#runId, signal: this.#closing.signal }
+    return agentLayer(harness.spec, host, (line) => log.line(line))
   }
 
   #prepare(cell: Cell, sink: PreparationSink): Layer['work'] {

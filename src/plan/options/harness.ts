@@ -1,31 +1,124 @@
 import { basename } from 'node:path'
 import * as z from 'zod'
-import type { PlannedHarness } from '../plan.js'
+import { UsageError } from '../../failure/failure.js'
+import type { Access } from '../../harness/cli.js'
+import { SUBSCRIPTION } from '../../harness/clis/claude-code.js'
+import { CLIS } from '../../harness/clis/index.js'
+import type { CliKind, CliSpec } from '../../harness/spec.js'
+import type { SecretSpec } from '../../secrets/spec.js'
+import type { PlannedHarness, Variables } from '../plan.js'
 import { formatSite } from '../site.js'
-import { currentSite, described, options } from './check.js'
+import { check, currentSite, described, options, quoted, reading } from './check.js'
 import { type FirewallOption, firewall } from './firewall.js'
-import { entries, text } from './values.js'
-import { brokeredTo, variables } from './variables.js'
+import { entries, text, url } from './values.js'
+import { brokeredTo, secret, variables } from './variables.js'
 
 export interface HarnessOption extends PlannedHarness {
   firewall?: FirewallOption
 }
 
-const command = options({
-  kind: z.literal('command'),
-  name: text.optional(),
-  env: variables.default({}),
-  firewall: firewall.optional(),
-  command: text,
-  hosts: entries.default([]),
-}).transform(
-  ({ kind, name, command, env, hosts, firewall }): HarnessOption => ({
+const common = { name: text.optional(), env: variables.default({}), firewall: firewall.optional() }
+
+const command = options({ ...common, command: text, hosts: entries.default([]) }).transform(
+  ({ name, command, env, hosts, firewall }): HarnessOption => ({
     origin: formatSite(currentSite()),
-    spec: { kind, command, name: name ?? basename(command.trim().split(/\s/)[0] ?? kind) },
+    spec: { kind: 'command', command, name: name ?? basename(command.trim().split(/\s/)[0] ?? 'command') },
     env: Object.fromEntries(Object.entries(env).map(([key, value]) => [key, brokeredTo(hosts, value)])),
     hosts,
     firewall,
   }),
 )
 
-export const harness = described('harness', 'a harness such as commandHarness()', command)
+const version = z
+  .string()
+  .trim()
+  .regex(/^\d+\.\d+\.\d+(-[\w.-]+)?$/, "must be one exact version, such as '1.2.3', so that runs can be compared.")
+
+const baseUrl = url
+  .refine((href) => href.startsWith('https:'), 'must be an https:// URL, since a key is never sent over plain HTTP.')
+  .refine(
+    (href) => !/[?#*;]|[^:]\/\/./.test(href),
+    "must be a host and a plain path, such as 'https://llm.example.com/v1'.",
+  )
+
+const ofEveryCli = {
+  ...common,
+  model: text.trim().min(1).optional(),
+  version: version.optional(),
+  apiKey: secret.optional(),
+  args: z.array(z.string()).default([]),
+}
+const ofMost = { ...ofEveryCli, baseUrl: baseUrl.optional() }
+const ofClaudeCode = options({ ...ofMost, oauthToken: secret.optional() })
+
+type Written = z.infer<typeof ofClaudeCode>
+
+function cli(kind: CliKind, schema: z.ZodType<Written>): z.ZodType<HarnessOption> {
+  return schema.transform(
+    reading((written): HarnessOption => {
+      const { name = kind, version = CLIS[kind].version, model, baseUrl, args, env, firewall } = written
+      const spec: CliSpec = { kind, name, version, model, baseUrl, args }
+      const access = CLIS[kind].access(spec)
+      const { key, subscription } = keysOf(kind, access, written)
+      refuseKeysIn(env, [access.variable, SUBSCRIPTION.variable])
+      const origin = formatSite(currentSite())
+      return { origin, spec, env: { ...env, [key.name]: key }, hosts: access.hosts, subscription, firewall }
+    }),
+  )
+}
+
+function keysOf(kind: CliKind, access: Access, written: Written): { key: SecretSpec; subscription?: SecretSpec } {
+  const { apiKey, oauthToken, baseUrl } = written
+  const token = (): SecretSpec => ({ ...keyFor({ ...access, ...SUBSCRIPTION }, oauthToken), notional: true })
+  if (apiKey && oauthToken) throw new UsageError('has both `apiKey` and `oauthToken`. Keep the one that is to pay.')
+  if (oauthToken) return { key: token() }
+  if (!apiKey && !access.hasDefault) throw new UsageError("needs that provider's key: apiKey: secret.fromEnv('NAME').")
+  // A subscription's token goes to no other host unasked.
+  const mayFallBack = kind === 'claude-code' && !apiKey && !baseUrl
+  return { key: keyFor(access, apiKey), subscription: mayFallBack ? token() : undefined }
+}
+
+function keyFor({ variable, hosts, header, turns, others, exchange }: Access, written: Written['apiKey']): SecretSpec {
+  if (written?.hosts.some((host) => !hosts.includes(host))) {
+    throw new UsageError(`sends its key to ${quoted(hosts)} alone. Leave out the key's \`hosts\`, or set \`baseUrl\`.`)
+  }
+  if (written && (written.to !== 'all' || written.in.length > 1)) {
+    throw new UsageError("sends its key in a header, and needs it itself. Leave out the key's `to` and `in`.")
+  }
+  return {
+    name: variable,
+    source: written?.source ?? variable,
+    hosts,
+    in: ['headers'],
+    headers: written?.headers ?? [header],
+    to: 'all',
+    only: written?.only ?? [...turns, ...others],
+    prefix: written?.prefix,
+    exchange: exchange ?? written?.exchange,
+    harness: true,
+  }
+}
+
+function refuseKeysIn(env: Variables, names: string[]): void {
+  const name = names.find((each) => each in env)
+  const option = name === SUBSCRIPTION.variable ? 'oauthToken' : 'apiKey'
+  if (name) throw new UsageError(`has ${name} in \`env\`. Pass it as \`${option}\`, so that it is brokered.`)
+}
+
+/** By the function that describes each. */
+const SCHEMAS = {
+  commandHarness: command,
+  claudeCode: cli('claude-code', ofClaudeCode),
+  codex: cli('codex', options(ofMost)),
+  gemini: cli('gemini', options(ofMost)),
+  opencode: cli('opencode', options(ofMost)),
+  cursor: cli('cursor', options(ofEveryCli)),
+}
+
+export const harness = described(
+  'harness',
+  'a harness such as claudeCode()',
+  z
+    .custom<{ maker: keyof typeof SCHEMAS; written: unknown }>()
+    .transform(({ maker, written }) => check(SCHEMAS[maker], written, currentSite(), `${maker}()`)),
+)

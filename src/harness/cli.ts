@@ -1,0 +1,61 @@
+import type { SecretSpec } from '../secrets/spec.js'
+import type { Installer } from './install/installer.js'
+import type { McpServers } from './mcp.js'
+import type { CliSpec, ToolCall } from './spec.js'
+
+/** All that differs between the agents' command-line programs. */
+export interface AgentCli {
+  readonly title: string
+  /** Its command's name. */
+  readonly program: string
+  /** The default, which the tests run. */
+  readonly version: string
+  /** Where it looks for skills. */
+  readonly skills: string
+  /** Requests to its own API that it can do without, as scopes. They are refused, and listed apart. */
+  readonly leftovers: readonly string[]
+  /** Throws a UsageError, whose message continues a sentence about the harness, when the options give it no API. */
+  access(spec: CliSpec): Access
+  /** Returns the command that starts it. */
+  install(installer: Installer, version: string): Promise<string[]>
+  configure(spec: CliSpec, servers: McpServers): Configuration
+  /** For one turn, with the prompt on standard input. The turn continues `session`, if there is one. */
+  args(spec: CliSpec, configured: string[], session: string | undefined): string[]
+  read(stdout: string, servers: readonly string[]): Reading
+}
+
+/** How an agent reaches its model. */
+export interface Access {
+  /** The variable in which the program gets its key. */
+  readonly variable: string
+  /** Whether the host's variable of that name is the default key. */
+  readonly hasDefault: boolean
+  readonly hosts: string[]
+  readonly header: string
+  /** Scopes of the requests whose answers make the agent act. */
+  readonly turns: string[]
+  /** Scopes of the other requests that need the key. */
+  readonly others: string[]
+  readonly exchange?: SecretSpec['exchange']
+}
+
+export interface Configuration {
+  readonly env?: Record<string, string>
+  readonly args?: string[]
+  /** JSON files by path. Each is merged over what the environment's `files` put there. */
+  readonly files?: Record<string, object>
+}
+
+/** What a program's output says of a turn. The agent can write to that stream, so it is a claim and no proof. */
+export interface Reading {
+  session?: string
+  /** The last message. */
+  text: string
+  toolCalls: ToolCall[]
+  /** Why the program gave up. */
+  error?: string
+}
+
+export function flag(name: string, value: string | undefined): string[] {
+  return value === undefined ? [] : [name, value]
+}

@@ -1,0 +1,126 @@
+import * as z from 'zod'
+import { UsageError } from '../../failure/failure.js'
+import { ANTHROPIC, type Api, accessTo, GOOGLE, OPENAI, rootOf } from '../apis.js'
+import { type AgentCli, flag, type Reading } from '../cli.js'
+import { mapServers } from '../mcp.js'
+import { eventsIn, splitTool } from '../output.js'
+import type { CliSpec } from '../spec.js'
+
+const DEFAULT_MODEL = 'anthropic/claude-sonnet-4-6'
+/** The release that OpenCode would fetch for itself, which a restricted policy does not allow. */
+const RIPGREP = '15.1.0'
+
+const PROVIDERS = new Map(Object.entries({ anthropic: ANTHROPIC, openai: OPENAI, google: GOOGLE }))
+/** Any other provider. */
+const COMPATIBLE: Api = { ...OPENAI, variable: 'MODEL_API_KEY', turns: ['/chat/completions'], others: [] }
+
+const state = z.object({
+  status: z.string(),
+  input: z.unknown(),
+  metadata: z.object({ exit: z.number().nullish() }).optional(),
+})
+
+const session = { sessionID: z.string() }
+const event = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('step_start'), ...session }),
+  z.object({ type: z.literal('text'), ...session, part: z.object({ text: z.string() }) }),
+  z.object({ type: z.literal('tool_use'), ...session, part: z.object({ tool: z.string(), state }) }),
+  z.object({
+    type: z.literal('error'),
+    ...session,
+    error: z.object({ name: z.string(), data: z.object({ message: z.string().optional() }).optional() }),
+  }),
+])
+
+export const opencode: AgentCli = {
+  title: 'OpenCode',
+  program: 'opencode',
+  version: '1.19.5',
+  skills: '~/.config/opencode/skills',
+  leftovers: [],
+
+  access(spec) {
+    const { api } = modelOf(spec)
+    return { ...accessTo(api, spec.baseUrl), hasDefault: api !== COMPATIBLE }
+  },
+
+  async install(installer, version) {
+    const { cpu, machine } = installer
+    // The baseline build also runs without AVX2, and an image may be cached on one machine and used on another.
+    const build = `linux-${cpu}${cpu === 'x64' ? '-baseline' : ''}${installer.libc() === 'musl' ? '-musl' : ''}`
+    if (!(await installer.has('rg'))) {
+      const name = `ripgrep-${RIPGREP}-${machine}-unknown-linux-${cpu === 'x64' ? 'musl' : 'gnu'}`
+      const url = `https://github.com/BurntSushi/ripgrep/releases/download/${RIPGREP}/${name}.tar.gz`
+      const folder = await installer.download(url, 'Or install ripgrep in the image.')
+      await installer.expose('rg', [`${folder}/rg`])
+    }
+    return [`${await installer.npm(`opencode-${build}@${version}`)}/bin/opencode`]
+  },
+
+  configure(spec, servers) {
+    const { api, provider, id } = modelOf(spec)
+    const config = {
+      share: 'disabled',
+      enabled_providers: [provider],
+      provider: {
+        [provider]: {
+          ...(api === COMPATIBLE && { npm: '@ai-sdk/openai-compatible' }),
+          options: { baseURL: rootOf(api, spec.baseUrl) + api.version, apiKey: `{env:${api.variable}}` },
+          // Its own list of models is as old as its release.
+          models: { [id]: {} },
+        },
+      },
+      mcp: mapServers(servers, (server) =>
+        'url' in server
+          ? { type: 'remote', ...server, oauth: false }
+          : { type: 'local', command: [server.command, ...server.args] },
+      ),
+    }
+    return {
+      env: {
+        OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+        OPENCODE_DISABLE_AUTOUPDATE: '1',
+        OPENCODE_DISABLE_MODELS_FETCH: '1',
+        OPENCODE_DISABLE_LSP_DOWNLOAD: '1',
+      },
+      // Without these it fetches its plugin kit on every run, and that refusal would look like the agent's own npm.
+      files: {
+        '~/.config/opencode/node_modules/.package-lock.json': {},
+        '~/.config/opencode/package-lock.json': { packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } } },
+      },
+    }
+  },
+
+  args: ({ model = DEFAULT_MODEL, args }, _configured, session) => [
+    // With no title it asks a second model for one.
+    ...['run', '--format', 'json', '--auto', '--title', 'reeval', '--model', model],
+    ...flag('--session', session),
+    ...args,
+  ],
+
+  read(stdout, servers) {
+    const reading: Reading = { text: '', toolCalls: [] }
+    for (const each of eventsIn(stdout, event)) {
+      reading.session ??= each.sessionID
+      if (each.type === 'text') reading.text = each.part.text
+      else if (each.type === 'error') reading.error = each.error.data?.message ?? each.error.name
+      else if (each.type === 'tool_use') {
+        const { status, input, metadata } = each.part.state
+        const tool = splitTool(each.part.tool, servers, (server) => `${server}_`)
+        reading.toolCalls.push({ ...tool, input, ok: status === 'completed' && !metadata?.exit })
+      }
+    }
+    return reading
+  },
+}
+
+function modelOf({ model = DEFAULT_MODEL, baseUrl }: CliSpec): { api: Api; provider: string; id: string } {
+  const [, provider, id] = /^([\w.-]+)\/(.+)$/.exec(model) ?? []
+  if (!provider || !id) throw new UsageError(`has a model with no provider. Write it like '${DEFAULT_MODEL}'.`)
+  const api = PROVIDERS.get(provider) ?? (baseUrl ? COMPATIBLE : undefined)
+  if (api) return { api, provider, id }
+  throw new UsageError(
+    `has the provider '${provider}'. Use one of ${[...PROVIDERS.keys()].join(', ')}, or give the \`baseUrl\` of its ` +
+      'OpenAI-compatible API and an `apiKey`.',
+  )
+}

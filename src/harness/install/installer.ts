@@ -1,0 +1,115 @@
+import { basename } from 'node:path'
+import { quote } from '../../sandbox/command/shell.js'
+import { archiveOf } from '../../sandbox/docker/archive.js'
+import { runnerNode } from '../../sandbox/host/runner-node.js'
+import { copyOf, textItem } from '../../sandbox/layer/items.js'
+import type { ExecResult, Sandbox } from '../../sandbox/sandbox.js'
+import { relocated } from './archive.js'
+import { download, type Fetch, type Host, pack, withFetched } from './fetch.js'
+import { AGENT_BIN, AGENT_FOLDER } from './place.js'
+
+type Libc = 'glibc' | 'musl'
+
+const COMMAND_TIMEOUT_MS = 120_000
+const CPUS: Record<string, 'x64' | 'arm64' | undefined> = { x86_64: 'x64', aarch64: 'arm64' }
+
+// By the loader that a program would ask for. Alpine may have a shim under glibc's name, and Debian may have musl too.
+const SURVEY = `uname -m
+has() { for path; do [ -e "$path" ] && return; done; false; }
+if ! has /etc/alpine-release && has /lib64/ld-linux-x86-64.so.2 /lib/ld-linux-aarch64.so.1; then echo glibc
+elif has /lib/ld-musl-*.so.1; then echo musl; fi`
+
+/** The steps that agents' installations are made of. What it throws continues "… could not be installed: ". */
+export class Installer {
+  /** As npm packages and as `uname` name the processor. */
+  readonly cpu: 'x64' | 'arm64'
+  readonly machine: string
+  readonly #libc: Libc | undefined
+  readonly #sandbox: Sandbox
+  readonly #host: Host
+  #folders = 0
+
+  private constructor(sandbox: Sandbox, host: Host, [machine = '', libc]: string[]) {
+    const cpu = CPUS[machine]
+    if (!cpu) throw new Error(`it runs on x86_64 and aarch64, and \`uname -m\` in the image says '${machine}'.`)
+    this.cpu = cpu
+    this.machine = machine
+    this.#libc = libc as Libc | undefined
+    this.#sandbox = sandbox
+    this.#host = host
+  }
+
+  static async open(sandbox: Sandbox, host: Host): Promise<Installer> {
+    return new Installer(sandbox, host, (await run(sandbox, SURVEY)).stdout.split('\n'))
+  }
+
+  /** The image's C library, which must be one of those that the agent has a build for. */
+  libc(builds: readonly Libc[] = ['glibc', 'musl']): Libc {
+    if (this.#libc && builds.includes(this.#libc)) return this.#libc
+    throw new Error(
+      `it needs ${builds.join(' or ')}, and the image has ${this.#libc || 'no C library'}. Use an image such as node:24.`,
+    )
+  }
+
+  async has(program: string): Promise<boolean> {
+    return (await run(this.#sandbox, `command -v ${program}`)).exitCode === 0
+  }
+
+  async require(program: string): Promise<void> {
+    if (await this.has(program)) return
+    throw new Error(`it needs ${program}, which the image lacks. Add it in a Dockerfile, with docker({ dockerfile }).`)
+  }
+
+  /** Unpacks one package, without its dependencies and the paths that `unused` matches, and returns its folder. */
+  npm(spec: string, unused?: RegExp): Promise<string> {
+    return this.#unpack(pack(spec), unused)
+  }
+
+  /** The same for a .tar.gz on the web. `remedy` ends the message if it cannot be had. */
+  download(url: string, remedy: string): Promise<string> {
+    return this.#unpack(download(url, remedy))
+  }
+
+  /** The command for a Node of this version or later: the image's, or else a private copy of the runner's. */
+  async node(least: number): Promise<string[]> {
+    const { stdout } = await run(this.#sandbox, `node -p '[parseInt(process.versions.node), process.execPath].join()'`)
+    const [, major, path] = /^(\d+),(.+)$/m.exec(stdout) ?? []
+    if (path && Number(major) >= least) return [path]
+    if (process.platform !== 'linux' || process.arch !== this.cpu) {
+      throw new Error(`it needs Node ${least} or later in the image, since this machine's own does not run there.`)
+    }
+    const { node, loader, libraries } = runnerNode()
+    const folder = `${AGENT_FOLDER}/node`
+    const copies = libraries.flatMap((library) => copyOf(library, `${folder}/${basename(library)}`))
+    await this.#sandbox.unpack(archiveOf([...copyOf(node, `${folder}/node`), ...copies]))
+    return [...(loader ? [`${folder}/${loader}`, '--library-path', folder] : []), `${folder}/node`]
+  }
+
+  /** Puts a command on the agent's PATH. */
+  expose(name: string, command: readonly string[]): Promise<void> {
+    const script = `#!/bin/sh\nexec ${command.map(quote).join(' ')} "$@"\n`
+    return this.#sandbox.unpack(archiveOf([textItem(`${AGENT_BIN}/${name}`, script)]))
+  }
+
+  /** A missing library is better found now than in every attempt. What the program writes as it starts is thrown away. */
+  async verify(name: string): Promise<void> {
+    const trial = '/tmp/reeval-trial'
+    const command = `mkdir ${trial} && trap 'rm -rf ${trial}' EXIT && HOME=${trial} TMPDIR=${trial} ${AGENT_BIN}/${name} --version`
+    const { exitCode, stdout, stderr } = await run(this.#sandbox, command)
+    if (exitCode === 0) return
+    const said = `${stderr}\n${stdout}`.trim().split('\n').slice(0, 5).join('\n')
+    throw new Error(
+      `it does not start in this image. Add what it lacks in a Dockerfile. \`${name} --version\` said:\n${said}`,
+    )
+  }
+
+  async #unpack(fetch: Fetch, unused?: RegExp): Promise<string> {
+    const folder = `${AGENT_FOLDER}/${++this.#folders}`
+    await withFetched(fetch, this.#host, (tarball) => this.#sandbox.unpack(relocated(tarball, folder, unused)))
+    return folder
+  }
+}
+
+function run(sandbox: Sandbox, command: string): Promise<ExecResult> {
+  return sandbox.exec(command, { party: 'prepare', env: {}, timeoutMs: COMMAND_TIMEOUT_MS })
+}

@@ -1,0 +1,43 @@
+import type { GatewayEvent } from '../../gateway/terms.js'
+import { EntrySet } from '../../policy/entry-set.js'
+
+/** Why a request that an agent depends on came to nothing, as the gateway saw it. */
+export interface Trouble {
+  /**
+   * An 'outage' may pass. A 'key' that is not taken will not be taken next time either. A 'request' was refused for
+   * what it asked, which may be the agent's own doing once it has begun to act.
+   */
+  readonly kind: 'outage' | 'key' | 'request'
+  /** A clause such as 'api.example.com answered 529'. */
+  readonly cause: string
+}
+
+/** The other errors of an answer that had begun are the client's hanging up and the attempt's ending. */
+const BROKEN_ANSWER = /^the (response was cut|provider reported)/
+
+export function troubleIn(event: GatewayEvent): Trouble | undefined {
+  const { egress_host: host, verdict, reason, status = 0, error } = event
+  if (verdict === 'deny') return { kind: 'request', cause: `the gateway refused a request to ${host}: ${reason}` }
+  if (error && (status === 502 || BROKEN_ANSWER.test(error))) {
+    return { kind: 'outage', cause: `a request to ${host} failed: ${error}` }
+  }
+  if (status < 300) return undefined
+  const cause = `${host} answered ${status}`
+  if (status === 401 || status === 402) return { kind: 'key', cause }
+  return { kind: status === 408 || status === 429 || status >= 500 ? 'outage' : 'request', cause }
+}
+
+export function isAnswered({ status = 0 }: GatewayEvent): boolean {
+  return status >= 200 && status < 300
+}
+
+export function pathOf({ egress_url = '' }: GatewayEvent): string {
+  return /^\w+:\/\/[^/]*([^?]*)/.exec(egress_url)?.[1] ?? ''
+}
+
+/** Tells whether an event's destination is among these entries. */
+export function goesTo(entries: readonly string[]): (event: GatewayEvent) => boolean {
+  const set = new EntrySet()
+  for (const entry of entries) set.add(entry, 'web', undefined)
+  return ({ egress_host: host, egress_port: port }) => set.has({ host, port })
+}
