@@ -5,7 +5,6 @@ import { error, saveState, setOutput } from '@actions/core'
 import { glob } from 'tinyglobby'
 import { InfrastructureError, messageOf } from '../failure/failure.js'
 import { ATTEMPT_FILES, FILES } from '../records/layout.js'
-import type { RunRecord } from '../records/schema.js'
 import { countStatuses } from '../report/cells.js'
 import { clip } from '../report/plain-text.js'
 import { sum } from '../report/statistics.js'
@@ -35,7 +34,7 @@ export async function show(step: Step, { run, dir }: Finished, { forMerge = fals
 
   if (forMerge) {
     const title = `Shard ${run.shard?.index}/${run.shard?.total}: ${passed} passed, ${failed} failed, ${errors} in error`
-    await addToSummary(`${folded(title, [renderSummary(run, { limit: SHORT_SUMMARY_LIMIT })])}\n`)
+    await addToSummary(`${folded(title, [renderSummary(run, SHORT_SUMMARY_LIMIT)])}\n`)
   } else {
     annotate(step, run)
     await addToSummary(await readFile(join(dir, FILES.summary), 'utf8'))
@@ -44,9 +43,9 @@ export async function show(step: Step, { run, dir }: Finished, { forMerge = fals
 }
 
 /** The artifact, and for a whole run the comment and the next runs' baseline. Only a shard fails with its upload. */
-export async function deliver(step: Step, finished: Finished, baseline: RunRecord | undefined): Promise<void> {
+export async function deliver(step: Step, finished: Finished): Promise<void> {
   const { run } = finished
-  const summary = (): string => renderSummary(run, { baseline, limit: SHORT_SUMMARY_LIMIT })
+  const summary = (): string => renderSummary(run, SHORT_SUMMARY_LIMIT)
   try {
     await Promise.all([
       uploadRecords(step, finished),

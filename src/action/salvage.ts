@@ -12,7 +12,7 @@ export async function salvage(dist: string, id: string, dir: string): Promise<vo
   const publishRest = async (): Promise<void> => {
     const step = openStep(caller)
     const writer = await RunWriter.reopen(dir, caller.vault.masker)
-    const run = writer.run.finishedAt ? writer.run : await publish(writer, writer.run)
+    const run = writer.run.finishedAt ? writer.run : await publish(writer, writer.run, dist)
     if (!stateOf('shown')) await show(step, { run, dir })
     await uploadRecords(step, { run, dir })
   }

@@ -21,7 +21,7 @@ const DOWNLOADS_AT_ONCE = 8
 
 /** Merges the shards that other jobs of this workflow run have uploaded. */
 export async function mergeCommand(step: Step): Promise<number> {
-  const { inputs, vault } = step
+  const { dist, inputs, vault } = step
   const { plan, shards } = await findParts(step)
   await using scratch = await scratchFolder()
   const [handover, dirs] = await Promise.all([
@@ -42,12 +42,12 @@ export async function mergeCommand(step: Step): Promise<number> {
   const { masker } = vault
   const lost = { ...outline, gaps: ['No shard of this plan has arrived. The logs of their jobs say why.'] }
   const run = sample
-    ? await mergeRuns(dirs, dir, { baseline, masker })
-    : await publish(await RunWriter.open(dir, lost, masker), lost, baseline)
+    ? await mergeRuns(dirs, dir, { dist, baseline, masker })
+    : await publish(await RunWriter.open(dir, lost, masker), lost, dist, baseline)
 
-  const exitCode = conclude(step, { run, dir }, baseline)
+  const exitCode = conclude(step, { run, dir })
   await show(step, { run, dir })
-  await deliver(step, { run, dir }, baseline)
+  await deliver(step, { run, dir })
   return exitCode
 }
 

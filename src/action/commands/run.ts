@@ -43,10 +43,10 @@ export async function runCommand(step: Step): Promise<number> {
       saveState(STATE.runDir, dir)
     },
   })
-  const exitCode = conclude(step, finished, await baseline)
+  const exitCode = conclude(step, finished)
   await show(step, finished, { forMerge: planned })
   // A cancelled step has seconds to live, so it leaves the upload to the post step.
-  if (!cancelled.aborted) await deliver(step, finished, await baseline)
+  if (!cancelled.aborted) await deliver(step, finished)
   // Also where the plan has a single shard, its gates are the merge's to enforce.
   return planned && finished.run.result === 'failed' ? 0 : exitCode
 }
