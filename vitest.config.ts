@@ -1,7 +1,10 @@
 import { defineConfig } from 'vitest/config'
 import { SkipReporter } from './test/support/skip-reporter.ts'
 
-export default defineConfig({
+/** One at a time, since one of them restarts the engine. */
+const soak = { include: ['test/soak/*.soak.ts'], fileParallelism: false, testTimeout: 3_600_000 }
+
+export default defineConfig(({ mode }) => ({
   test: {
     include: ['{src,test}/**/*.test.ts'],
     exclude: ['test/fixtures/**', '**/node_modules/**'],
@@ -12,5 +15,6 @@ export default defineConfig({
     maxConcurrency: 3,
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    ...(mode === 'soak' && soak),
   },
-})
+}))

@@ -1,10 +1,9 @@
 // Whatever stops a run, its finished attempts stay readable, and it is never green by mistake.
 import { once } from 'node:events'
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { connect, createServer } from 'node:net'
 import { pipeline } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
-import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import {
   afterThisFile,
@@ -14,27 +13,11 @@ import {
   needsEngine,
   outcomeOf,
   reeval,
-  routedUpstream,
   scriptedProject,
   startReeval,
   temporaryFolder,
 } from './support'
-
-/** A mock that keeps the first request waiting until it is released. */
-async function holdingUpstream() {
-  let release
-  const released = new Promise((resolve) => (release = resolve))
-  const mock = await routedUpstream('hold.test', {
-    protocol: 'http',
-    async handler(_, response) {
-      if (mock.requests.length === 1) await released
-      response.end()
-    },
-  })
-  const environment = `defineEnvironment('held', { routes: ${JSON.stringify(mock.routes)} })`
-  const evals = `evaluate('waits', { environment: ${environment} }, (c) => expect(c.exec('curl -fsS http://hold.test/')).toSucceed())`
-  return { evals, release, reached: once(mock.server, 'request') }
-}
+import { holdingUpstream, killAndResume } from './support/faults'
 
 /** A way to the engine that the test can cut. The engine itself is shared with other tests. */
 async function lineToEngine() {
@@ -60,36 +43,8 @@ async function lineToEngine() {
 }
 
 describe.concurrent('faults', needsEngine, () => {
-  test('a run that is killed again and again is finished by --resume, with each attempt once', async () => {
-    const api = await routedUpstream('api.test', { protocol: 'http' })
-    const project = scriptedProject(`
-      const environment = defineEnvironment('api', { routes: ${JSON.stringify(api.routes)} })
-      evaluate('calls', { environment, runs: 16 }, async (c) => {
-        await expect(c.send('curl -fsS http://api.test/ > answer')).toSucceed()
-      })`)
-    const finished = () => readdirSync(project.path('out/attempts')).filter((name) => !name.startsWith('.'))
-    const kept = new Map()
-    let flag = '--out'
-
-    for (const delay of fc.sample(fc.nat(150), { seed: 10, numRuns: 3 })) {
-      const started = startReeval(project, ['run', '--concurrency', '1', flag, 'out'])
-      await started.waitForOutput('passed')
-      await sleep(delay)
-      started.child.kill('SIGKILL')
-      expect((await started.finished).run.result).toBe('incomplete')
-      for (const id of finished())
-        kept.set(id, kept.get(id) ?? JSON.parse(project.read(`out/attempts/${id}/attempt.json`)))
-      flag = '--resume'
-    }
-    const merged = await reeval(project, ['merge', 'out', '--out', 'merged'])
-    const { run, events, exitCode } = await reeval(project, ['run', '--resume', 'out'])
-
-    expect([merged.exitCode, merged.run.result, merged.run.attempts.length]).toEqual([3, 'incomplete', kept.size])
-    expect([exitCode, run.result, new Set(run.attempts.map(({ id }) => id)).size]).toEqual([0, 'passed', 16])
-    expect(run.attempts).toEqual(expect.arrayContaining([...kept.values()]))
-    expect(new Set(events.map(({ attempt }) => attempt)).size).toBe(16)
-    expect(await dockerCli('ps', '--all', '--quiet', '--filter', `label=reeval.run=${run.id}`)).toBe('')
-  })
+  test('a run that is killed again and again is finished by --resume, with each attempt once', () =>
+    killAndResume({ kills: 3, attempts: 12, seed: 10 }))
 
   test("the next run removes a killed run's containers and folder, and leaves a live run's alone", async () => {
     const [doomed, alive] = [await holdingUpstream(), await holdingUpstream()]

@@ -192,6 +192,7 @@ describe.concurrent('images', needsEngine, () => {
       evaluate('prepare', { environment: defineEnvironment('a', { prepare: ['echo no such package >&2; exit 9'] }) }, body)
       evaluate('setup', { environment: defineEnvironment('b', { setup: ['echo no such table; exit 4'] }) }, body)
       evaluate('pasted key', { environment: defineEnvironment('c', { workspace: '../shop', env: { KEY: secret.fromEnv('KEY', { hosts: ['api.test'] }) } }) }, body)
+      evaluate('copied key', (c) => c.copyIn('../shop', '.'))
       evaluate('sound', body)`,
       { files: { 'image/Dockerfile': `FROM ${IMAGES.bare}\nCOPY absent /`, 'shop/settings.json': `{"key":"${KEY}"}` } },
     )
@@ -203,6 +204,7 @@ describe.concurrent('images', needsEngine, () => {
     expect(outcomeOf(run, 'prepare')).toMatch(/^error: The prepare step .* exited with 9\.\nno such package$/)
     expect(outcomeOf(run, 'setup')).toMatch(/^error: The setup step .* exited with 4\.\nno such table$/)
     expect(outcomeOf(run, 'pasted key')).toMatch(/^error: .*shop\/settings.json contains the value of KEY/)
+    expect(outcomeOf(run, 'copied key')).toMatch(/^failed: .*shop\/settings.json contains the value of KEY/)
     expect(outcomeOf(run, 'sound')).toBe('passed')
     expect(await containersOf(project)).toEqual([])
   })

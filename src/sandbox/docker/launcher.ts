@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { InfrastructureError, messageOf } from '../../failure/failure.js'
 import { Line } from '../host/line.js'
+import type { LayerReader } from '../layer/contents.js'
 import type { Item } from '../layer/items.js'
 import type { ProviderOptions, Wiring } from '../sandbox.js'
 import { runnerTrust } from '../trust/runner.js'
@@ -30,6 +31,7 @@ export class Launcher {
   readonly #engine: Engine
   readonly #options: ProviderOptions
   readonly #folder: string
+  readonly #layers: LayerReader
   readonly #live = new Map<Container, Line>()
   /** Until one has worked. Even a local socket may lead to a virtual machine, or out of the container that we are in. */
   #ways: Way[]
@@ -38,7 +40,8 @@ export class Launcher {
   #count = 0
   #closed = false
 
-  constructor(engine: Engine, options: ProviderOptions, folder: string) {
+  constructor(engine: Engine, options: ProviderOptions, folder: string, layers: LayerReader) {
+    this.#layers = layers
     this.#engine = engine
     this.#options = options
     this.#folder = folder
@@ -106,7 +109,7 @@ export class Launcher {
       const gone = Promise.race([container.ended, sleep(CALL_IN_MS, undefined, { ref: false })])
       const peer = await Promise.race([line.peer, gone.then(() => undefined)])
       if (!peer) throw (await container.death()).failure
-      return new DockerSandbox(container, line, peer, () => void this.#remove(container))
+      return new DockerSandbox(container, line, peer, this.#layers, () => void this.#remove(container))
     } catch (thrown) {
       void this.#remove(container)
       throw thrown

@@ -37,9 +37,9 @@ export class DockerProvider implements Provider {
     this.#engine = engine
     this.#options = options
     this.#folder = makeRunFolder(options.runId)
-    this.#launcher = new Launcher(engine, options, this.#folder)
-    this.#store = new ImageStore(engine, options, this.#closing.signal)
     this.#layers = new LayerReader(options)
+    this.#launcher = new Launcher(engine, options, this.#folder, this.#layers)
+    this.#store = new ImageStore(engine, options, this.#closing.signal)
     // What cannot be swept now does this run no harm.
     this.#swept = sweepContainers(engine).then(sweepFolders, () => {})
   }
@@ -82,7 +82,7 @@ export class DockerProvider implements Provider {
     }
     const { build, contextOf } = await import('./dockerfile.js')
     const context = contextOf(from.dockerfile, from.context)
-    const key = keyOf(process.arch, context.file, this.#layers.digest(context.items).digest)
+    const key = keyOf(process.arch, context.file, this.#layers.admit(context.items).digest)
     const built = await this.#store.keyed(key, true, (tag) => {
       this.#options.onProgress(`Building ${relative(process.cwd(), from.dockerfile)}`)
       return build(this.#engine, context, tag, this.#closing.signal)

@@ -4,6 +4,7 @@ import { Disconnected, type Peer } from '../channel/peer.js'
 import type { SentState, Settings, SupervisorCalls } from '../channel/protocol.js'
 import type { Line } from '../host/line.js'
 import { batchesOf } from '../host/pieces.js'
+import type { LayerReader } from '../layer/contents.js'
 import { CHECKS, HOME, WORKSPACE } from '../layout.js'
 import { LIMITS } from '../limits.js'
 import type { Changes, ExecOptions, ExecResult, FileState, Observations, Sandbox } from '../sandbox.js'
@@ -19,14 +20,16 @@ export class DockerSandbox implements Sandbox {
   readonly #container: Container
   readonly #line: Line
   readonly #peer: Peer
+  readonly #layers: LayerReader
   readonly #onStop: () => void
   #death: Promise<Death> | undefined
   #stopped = false
 
-  constructor(container: Container, line: Line, peer: Peer, onStop: () => void) {
+  constructor(container: Container, line: Line, peer: Peer, layers: LayerReader, onStop: () => void) {
     this.#container = container
     this.#line = line
     this.#peer = peer
+    this.#layers = layers
     this.#onStop = onStop
     void container.ended.then(() => line.close())
   }
@@ -55,7 +58,7 @@ export class DockerSandbox implements Sandbox {
   }
 
   async copyIn(hostPath: string, dest: string): Promise<void> {
-    for (const batch of batchesOf(hostPath, dest, this)) await this.#call('place', batch)
+    for (const batch of batchesOf(hostPath, dest, this, this.#layers)) await this.#call('place', batch)
   }
 
   unpack(archive: Readable): Promise<void> {

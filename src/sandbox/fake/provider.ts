@@ -73,7 +73,7 @@ export class FakeProvider implements Provider {
   }
 
   async #open(root: string, wiring: Wiring, preparing: boolean): Promise<FakeSandbox> {
-    const sandbox = new FakeSandbox(root, preparing, () => this.#live.delete(sandbox))
+    const sandbox = new FakeSandbox(root, preparing, this.#layers, () => this.#live.delete(sandbox))
     this.#live.add(sandbox)
     await sandbox.connect(wiring)
     return sandbox

@@ -10,6 +10,7 @@ import { findShell } from '../command/shell.js'
 import { Stdio } from '../command/stdio.js'
 import { proxyVariables, trustVariables } from '../command/variables.js'
 import { batchesOf } from '../host/pieces.js'
+import type { LayerReader } from '../layer/contents.js'
 import type { Changes, ExecOptions, ExecResult, Observations, Sandbox, Wiring } from '../sandbox.js'
 import { mergeBundles } from '../trust/pem.js'
 import { runnerTrust } from '../trust/runner.js'
@@ -28,6 +29,7 @@ export class FakeSandbox implements Sandbox {
   /** Our own files, which are no part of an image. */
   readonly #aside: string
   readonly #preparing: boolean
+  readonly #layers: LayerReader
   readonly #onStop: () => void
   readonly #files: FakeFiles
   readonly #tracker: Tracker
@@ -37,7 +39,7 @@ export class FakeSandbox implements Sandbox {
   readonly #kills: (() => void)[] = []
   #variables: Variables
 
-  constructor(root: string, preparing: boolean, onStop: () => void) {
+  constructor(root: string, preparing: boolean, layers: LayerReader, onStop: () => void) {
     this.#files = new FakeFiles(root)
     const { places, rights } = this.#files
     const { PATH = '', LANG = 'C.UTF-8' } = process.env
@@ -46,6 +48,7 @@ export class FakeSandbox implements Sandbox {
     this.#root = root
     this.#aside = `${root}-aside`
     this.#preparing = preparing
+    this.#layers = layers
     this.#onStop = onStop
     this.#tracker = new Tracker({ workspace: this.workspace, store: join(this.#aside, 'baseline'), rights, since: 0 })
     this.#stdio = new Stdio(this.#aside, PATH)
@@ -96,7 +99,7 @@ export class FakeSandbox implements Sandbox {
   }
 
   async copyIn(hostPath: string, dest: string): Promise<void> {
-    for (const batch of batchesOf(hostPath, this.#files.translate(dest), this)) this.#files.place(batch)
+    for (const batch of batchesOf(hostPath, this.#files.translate(dest), this, this.#layers)) this.#files.place(batch)
   }
 
   async unpack(): Promise<void> {

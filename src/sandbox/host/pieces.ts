@@ -1,3 +1,4 @@
+import type { LayerReader } from '../layer/contents.js'
 import { chunksOf, copyOf, type Item } from '../layer/items.js'
 import type { Piece } from '../workspace/files.js'
 import { type Places, resolvePath } from '../workspace/paths.js'
@@ -6,9 +7,10 @@ const BATCH_BYTES = 4 * 1024 * 1024
 const PIECE_OVERHEAD = 200
 
 /** A `copyIn`, in batches that each fit a message. */
-export function* batchesOf(hostPath: string, dest: string, places: Places): Generator<Piece[]> {
+export function* batchesOf(hostPath: string, dest: string, places: Places, layers: LayerReader): Generator<Piece[]> {
   const root = resolvePath(places, dest)
   const items = copyOf(hostPath, root)
+  layers.admit(items)
   const keepsRoot = root === places.workspace || root === places.home
   if (keepsRoot && items[0]?.kind !== 'folder') throw new Error(`Cannot copy a file to '${dest}'. Add the file's name.`)
 

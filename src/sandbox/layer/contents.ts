@@ -36,12 +36,12 @@ export class LayerReader {
         const path = resolvePath({ workspace: WORKSPACE, home: HOME }, file.dest)
         return 'text' in file ? textItem(path, file.text) : copyOf(file.from, path)
       })
-      return this.digest([...(workspace ? this.#workspace(workspace) : []), ...placed])
+      return this.admit([...(workspace ? this.#workspace(workspace) : []), ...placed])
     })
   }
 
   /** Refuses a file that holds a secret's value, which would reach the agent and a cached image. */
-  digest(items: readonly Item[]): Contents {
+  admit(items: readonly Item[]): Contents {
     const hash = createHash('sha256')
     for (const item of items) {
       hash.update(JSON.stringify([item.path, item.kind, item.size, item.kind === 'link' && item.text]))
