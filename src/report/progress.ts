@@ -4,6 +4,7 @@ import type { AttemptRecord, Usage } from '../records/schema.js'
 import { addUsage } from '../records/usage.js'
 import type { Log } from './log.js'
 import { oneLine } from './plain-text.js'
+import { sum } from './statistics.js'
 import { renderAttemptLine } from './terminal/lines.js'
 import { cost, duration, integer, present, tallied } from './wording.js'
 
@@ -19,10 +20,10 @@ export class Progress {
   readonly #log: Log
   readonly #total: number
   readonly #verbose: boolean
-  readonly #began = Date.now()
   readonly #running = new Map<string, { label: string; since: number }>()
   readonly #counts = { passed: 0, failed: 0, error: 0, skipped: 0 }
   #ended = 0
+  #workedMs = 0
   #usage: Usage | undefined
   #timer: NodeJS.Timeout | undefined
   #stopped = false
@@ -49,6 +50,7 @@ export class Progress {
     this.#running.delete(attempt.id)
     this.#counts[attempt.status] += 1
     this.#ended += 1
+    this.#workedMs += attempt.duration_ms
     this.#usage = addUsage(this.#usage, attempt.usage)
     const place = `${String(this.#ended).padStart(String(this.#total).length)}/${this.#total}`
     this.#log.line(`${pc.dim(place)} ${renderAttemptLine(attempt)}`)
@@ -68,17 +70,25 @@ export class Progress {
     this.#timer = setInterval(() => display(this.#log.safe(this.#frame())), FRAME_MS).unref()
   }
 
+  /** The work that remains, at the mean attempt's pace, shared among as many as are running now. */
+  #timeLeft(runningFor: readonly number[]): number {
+    const attempted = this.#ended - this.#counts.skipped
+    if (attempted === 0 || runningFor.length === 0) return 0
+    const each = this.#workedMs / attempted
+    const done = sum(runningFor.map((ms) => Math.min(ms, each)))
+    return (each * (this.#total - this.#ended) - done) / runningFor.length
+  }
+
   #frame(): string {
     const now = Date.now()
     const spinner = pc.cyan(SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length])
     const running = [...this.#running.values()]
-    const attempted = this.#ended - this.#counts.skipped
-    const left = ((now - this.#began) / attempted) * (this.#total - this.#ended)
+    const left = this.#timeLeft(running.map(({ since }) => now - since))
     const totals = present([
       `${integer(this.#ended)} of ${integer(this.#total)} done`,
       ...tallied(this.#counts),
       this.#usage && cost(this.#usage),
-      attempted > 0 && left >= 1000 && `about ${wholeSeconds(left)} left`,
+      left >= 1000 && `about ${wholeSeconds(left)} left`,
     ])
     return present([
       ...running

@@ -138,7 +138,7 @@ export function mostUrgentFirst(cells: readonly CellResult[]): CellResult[] {
 export function failureCounts({ counts, attempts, standing, cell }: CellResult): string {
   const what = tallied({ ...counts, passed: 0, skipped: 0 }).join(' and ')
   const excuse = cell.gate === null ? ', in a control arm' : standing === 'met' ? ', within its gate' : ''
-  return `${what} of ${counted(attempts.length, 'attempt')}${excuse}`
+  return (attempts.length > 1 ? `${what} of ${counted(attempts.length, 'attempt')}` : what.replace(/^1 /, '')) + excuse
 }
 
 /** Such as 'runs 2, 3, 7'. */

@@ -22,24 +22,29 @@ export function renderPlan(plan: Plan, width = process.stdout.columns || Infinit
     policyNotes.set(cell.policy, notes)
     return {
       ...cell,
-      notes: present([cell.skip && 'skipped', ...notesOnSecrets(cell), ...notes, !cell.isolated && 'not isolated']).map(
-        oneLine,
-      ),
+      notes: cell.skip ? ['skipped'] : present([...notesOnSecrets(cell), ...notes, !cell.isolated && 'not isolated']).map(oneLine),
     }
   })
   const rows = groupsOf(noted, ({ file, eval: name, runs, notes }) => [file, name, runs, notes]).map((cells) => {
     const [{ file, eval: name, notes }] = cells
     return { head: [oneLine(`${file} › ${name}`), pc.dim(oneLine(countsOf(cells)))], notes }
   })
-  const wide = aligned(rows.map(({ head, notes }) => [...head, notes.join(' · ')]))
-  // Columns that wrap cannot be read, so then each note gets a line of its own.
-  const lines = wide.every((line) => stringWidth(line) <= width)
-    ? wide
-    : aligned(rows.map(({ head }) => head)).flatMap((line, at) => [line, ...indented(rows[at]?.notes ?? [], '    ')])
   const warnings = plan.warnings.map((warning) => `${pc.yellow('warning:')} ${plain(warning)}`)
   const judge =
     plan.judge && `judge: ${plan.judge.model} · ${plan.judge.key} → ${plan.judge.host}, called from the host`
-  return present([lines.join('\n'), judge && oneLine(judge), totalsOf(plan), warnings.join('\n')]).join('\n\n')
+  return present([laidOut(rows, width).join('\n'), judge && oneLine(judge), totalsOf(plan), warnings.join('\n')]).join('\n\n')
+}
+
+/** Columns that wrap cannot be read, so in a narrow terminal the notes go below their row. */
+function laidOut(rows: readonly { head: string[]; notes: string[] }[], width: number): string[] {
+  const fits = (lines: string[]): boolean => lines.every((line) => stringWidth(line) <= width)
+  const wide = aligned(rows.map(({ head, notes }) => [...head, notes.join(' · ')]))
+  if (fits(wide)) return wide
+  return aligned(rows.map(({ head }) => head)).flatMap((line, at) => {
+    const notes = rows[at]?.notes ?? []
+    const joined = indented(present([notes.join(' · ')]), '    ')
+    return [line, ...(fits(joined) ? joined : indented(notes, '    '))]
+  })
 }
 
 function countsOf(cells: Group<CellRecord>): string {

@@ -103,7 +103,7 @@ function kindLines(same: Group<AttemptRecord>, { cell }: CellResult): string[] {
   const [first] = same
   const refusals = lastRefusals(first).map((refusal) => `${pc.yellow('refused')} ${line(refusal)}`)
   return [
-    `${pc.cyan(line(placeOf(first, cell)))} ${pc.dim(`${first.status} in ${runNumbers(same)}`)}`,
+    pc.cyan(line(placeOf(first, cell))) + (cell.runs > 1 ? pc.dim(` ${first.status} in ${runNumbers(same)}`) : ''),
     ...indented([
       ...excerpt(first.message ?? '', MOST.messageLines)
         .split('\n')
