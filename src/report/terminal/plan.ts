@@ -22,7 +22,9 @@ export function renderPlan(plan: Plan, width = process.stdout.columns || Infinit
     policyNotes.set(cell.policy, notes)
     return {
       ...cell,
-      notes: cell.skip ? ['skipped'] : present([...notesOnSecrets(cell), ...notes, !cell.isolated && 'not isolated']).map(oneLine),
+      notes: cell.skip
+        ? ['skipped']
+        : present([...notesOnSecrets(cell), ...notes, !cell.isolated && 'not isolated']).map(oneLine),
     }
   })
   const rows = groupsOf(noted, ({ file, eval: name, runs, notes }) => [file, name, runs, notes]).map((cells) => {
@@ -32,7 +34,9 @@ export function renderPlan(plan: Plan, width = process.stdout.columns || Infinit
   const warnings = plan.warnings.map((warning) => `${pc.yellow('warning:')} ${plain(warning)}`)
   const judge =
     plan.judge && `judge: ${plan.judge.model} · ${plan.judge.key} → ${plan.judge.host}, called from the host`
-  return present([laidOut(rows, width).join('\n'), judge && oneLine(judge), totalsOf(plan), warnings.join('\n')]).join('\n\n')
+  return present([laidOut(rows, width).join('\n'), judge && oneLine(judge), totalsOf(plan), warnings.join('\n')]).join(
+    '\n\n',
+  )
 }
 
 /** Columns that wrap cannot be read, so in a narrow terminal the notes go below their row. */
