@@ -1,5 +1,6 @@
-// How a decision's time grows with the policy: 10,000 entries against 10. Run alone with `node bench/policy.mjs`.
+// How a decision's time grows with the policy: 10,000 entries against 10.
 import { createJiti } from 'jiti'
+import { interleaved, milliseconds, row } from './comparing.mjs'
 
 const jiti = createJiti(import.meta.url, { fsCache: false })
 const { Policy } = await jiti.import('../src/policy/policy.ts')
@@ -43,24 +44,19 @@ const TARGETS = ['host-1.acme.test', 'a.b.zone-1.acme.test', '198.18.1.7', '2001
 const network = { resolve: async () => ['203.0.113.9'], isOwn: () => false }
 
 async function microseconds(policy) {
-  const began = performance.now()
-  for (let at = 0; at < DECISIONS; at++) await policy.decide({ host: TARGETS[at % TARGETS.length], port: 443 }, network)
-  return ((performance.now() - began) * 1000) / DECISIONS
+  const all = await milliseconds(async () => {
+    for (let at = 0; at < DECISIONS; at++)
+      await policy.decide({ host: TARGETS[at % TARGETS.length], port: 443 }, network)
+  })
+  return (all * 1000) / DECISIONS
 }
-
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
 export async function measure() {
   const rows = []
   for (const [shape, specOf] of Object.entries(SHAPES)) {
-    const [small, large] = [SMALL, LARGE].map((count) => new Policy(specOf(count)))
-    const rounds = []
-    for (let round = 0; round < ROUNDS; round++) rounds.push([await microseconds(large), await microseconds(small)])
-    const [ours, peer] = [0, 1].map((side) => median(rounds.map((round) => round[side])))
-    const measure = `A decision with 10,000 entries, as ${shape}`
-    rows.push({ measure, ours, peer, peerName: '10 entries', unit: 'µs', ratio: ours / peer, target: '≤ 2' })
+    const sides = [LARGE, SMALL].map((count) => new Policy(specOf(count))).map((policy) => () => microseconds(policy))
+    const against = { peerName: '10 entries', unit: 'µs', target: '≤ 2' }
+    rows.push(row(`A decision with 10,000 entries, as ${shape}`, await interleaved(ROUNDS, sides), against))
   }
   return rows
 }
-
-if (process.argv[1] === import.meta.filename) console.table(await measure())

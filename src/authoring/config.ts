@@ -6,7 +6,9 @@ import type { Sandbox } from './sandbox.js'
 import type { Secret } from './secret.js'
 
 /** Milliseconds, or text such as `'90s'` or `'15m'`. */
-export type Duration = number | string
+export type Duration = number | `${number}${'' | ' '}${Unit}`
+
+type Unit = 'ms' | 's' | 'm' | 'min' | 'h' | 'd' | `${'second' | 'minute' | 'hour' | 'day'}${'' | 's'}`
 
 /** Set on the config, a profile's `defaults`, a group or an eval. Each level replaces the one before. */
 export interface Options {
@@ -26,8 +28,11 @@ export interface Options {
   timeout?: Duration
   /** An attempt that spends more than this fails. */
   attemptBudget?: { usd?: number; tokens?: number }
+  /** For a profile to select by. */
   tags?: readonly string[]
+  /** Where the sandbox may connect. Default `'proxy'`: any public host, recorded. */
   egress?: Egress
+  /** Rules from `defineFirewall()` that narrow `egress`. `false` lifts those of an outer level. */
   firewall?: Firewall | false
 }
 
@@ -42,12 +47,15 @@ export interface RunOptions {
   judge?: { model: string; apiKey?: Secret; baseUrl?: string }
 }
 
+/** One way to run the evals, such as for pull requests or by night. */
 export interface Profile extends RunOptions {
   /** Run only the evals that have one of these tags. */
   tags?: readonly string[]
+  /** Over the config's options. An eval's own still win. */
   defaults?: Options
 }
 
+/** What `defineConfig` takes. */
 export interface Config extends Options, RunOptions {
   /** What a secret with no `hosts` causes. Default `warn`. */
   secrets?: { unbrokered?: 'warn' | 'error' }

@@ -2,6 +2,7 @@ import { type Description, describe } from './description.js'
 import type { Egress, Firewall } from './firewall.js'
 import { secret, type Variable } from './secret.js'
 
+/** What `defineEnvironment()` returns. */
 export type Environment = Description<'environment'>
 
 export type PrepareStep = string | { run: string; user?: 'root' }
@@ -31,6 +32,7 @@ export interface EnvironmentOptions {
   files?: Record<string, string | { from: string }>
   /** Folders with a SKILL.md, placed where each harness looks for skills. */
   skills?: readonly string[]
+  /** Variables for the agent, the checks and the steps: strings, and secrets from `secret.fromEnv()`. */
   env?: Record<string, Variable>
   /** Steps that run once, with no agent present, under `'proxy'` and the firewall. The result is a cached image. */
   prepare?: readonly PrepareStep[]
@@ -42,14 +44,19 @@ export interface EnvironmentOptions {
   routes?: Record<string, string | { to: string; ca?: string }>
   /** Globs of CA bundles in the sandbox that should trust the gateway, for SDKs that ship their own. */
   trust?: readonly string[]
+  /** Where the sandbox may connect. Default `'proxy'`: any public host, recorded. */
   egress?: Egress
+  /** Rules from `defineFirewall()` that narrow `egress`. `false` lifts those of an outer level. */
   firewall?: Firewall | false
 }
 
+/** TypeScript checks an object for unknown keys, but not one that a function returns. */
+type Exact<Written> = Written & { [Key in Exclude<keyof Written, keyof EnvironmentOptions>]: never }
+
 /** What a sandbox holds and may reach. */
-export function defineEnvironment(
+export function defineEnvironment<Written extends EnvironmentOptions>(
   name: string,
-  options: EnvironmentOptions | ((tools: { secret: typeof secret }) => EnvironmentOptions),
+  options: EnvironmentOptions | ((tools: { secret: typeof secret }) => Exact<Written>),
 ): Environment {
   return describe('environment', defineEnvironment, {
     name,

@@ -5,7 +5,9 @@ import { callerOf } from './description.js'
 import { type Level, type Mode, registry } from './registry.js'
 
 interface Declare<Args extends unknown[]> {
+  /** With the options of the levels around it. */
   (name: string, body: (...args: Args) => unknown): void
+  /** Each option replaces that of the levels around it. */
   (name: string, options: Options, body: (...args: Args) => unknown): void
 }
 

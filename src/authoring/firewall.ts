@@ -1,5 +1,6 @@
 import { type Description, describe } from './description.js'
 
+/** What `defineFirewall()` returns. */
 export type Firewall = Description<'firewall'>
 
 /** Where a sandbox may connect. The harness's API, secrets' hosts, MCP servers and routes are always allowed. */
@@ -22,14 +23,17 @@ type OneOf<Word extends string> = Word | (string & {})
 
 type Verdict = OneOf<'allow' | 'audit' | 'deny'>
 
+/** A verdict for some destinations or tools. */
 export interface FirewallRule {
   /** Names the rule in events and messages. */
   label?: string
   /** `egress` goes by destination; `inbound` removes a tool from model requests; `mcp` answers a call with an error. */
   stage: OneOf<'egress' | 'inbound' | 'mcp'>
+  /** `audit` lets through and flags. */
   verdict: Verdict
   /** Rules run from the lowest priority, then in the order written. Default 0. */
   priority?: number
+  /** A disabled rule is checked, and then left out. */
   enabled?: boolean
   /** For `deny` and `audit`, `deny` is the scope and `allow` has its exceptions. For `allow` it is the other way round. */
   egress?: { deny?: readonly string[]; allow?: readonly string[] }
@@ -39,7 +43,9 @@ export interface FirewallRule {
   tool_name_glob?: string | null
 }
 
+/** Rules and a default, as an export in JSON has them. */
 export interface FirewallPolicy {
+  /** Names the policy in the plan and in reasons. */
   name?: string
   /** A disabled policy gives way to the config's. */
   enabled?: boolean
@@ -47,6 +53,7 @@ export interface FirewallPolicy {
   shadow_mode?: boolean
   /** For a destination that no rule matches. Default `allow`. */
   default_verdict?: Verdict
+  /** The first that matches decides. */
   rules?: readonly FirewallRule[]
   /** `block_ssrf_egress` denies the tools that fetch URLs or search the web. */
   presets?: readonly OneOf<'block_ssrf_egress'>[]

@@ -2,6 +2,7 @@ import { type Description, describe } from './description.js'
 import type { Firewall } from './firewall.js'
 import type { Secret, Variable } from './secret.js'
 
+/** An agent, as `claudeCode()` and the like return it. */
 export type Harness = Description<'harness'>
 
 interface HarnessOptions {
@@ -13,6 +14,7 @@ interface HarnessOptions {
   firewall?: Firewall | false
 }
 
+/** What every shipped agent takes. */
 export interface AgentOptions extends HarnessOptions {
   /** As the agent's own `--model` takes it. By default the agent chooses. */
   model?: string
@@ -26,11 +28,13 @@ export interface AgentOptions extends HarnessOptions {
   args?: readonly string[]
 }
 
+/** For `claudeCode()`. */
 export interface ClaudeCodeOptions extends AgentOptions {
   /** A subscription's token from `claude setup-token`, in place of `apiKey`. Its cost is marked as notional. */
   oauthToken?: Secret
 }
 
+/** For `opencode()`. */
 export interface OpenCodeOptions extends AgentOptions {
   /**
    * `provider/model`, by default a Claude Sonnet. The providers `anthropic`, `openai` and `google` work as they are.
@@ -39,8 +43,10 @@ export interface OpenCodeOptions extends AgentOptions {
   model?: string
 }
 
+/** For `cursor()`. */
 export type CursorOptions = Omit<AgentOptions, 'baseUrl'>
 
+/** For `commandHarness()`. */
 export interface CommandHarnessOptions extends HarnessOptions {
   /** A shell command. It gets each prompt on its standard input, and its standard output is the turn's text. */
   command: string

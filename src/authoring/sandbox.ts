@@ -1,7 +1,9 @@
 import { type Description, describe } from './description.js'
 
+/** What `docker()` and `fakeSandbox()` return. */
 export type Sandbox = Description<'docker' | 'fake'>
 
+/** For `docker()`. */
 export interface DockerOptions {
   /** Default `node:24`. */
   image?: string
@@ -11,6 +13,7 @@ export interface DockerOptions {
   context?: string
   /** Such as `'512m'` or `'8g'`. An attempt that passes it fails. */
   memory?: string
+  /** The most cores that it may use, such as 1.5. */
   cpus?: number
   /** The most processes and threads at a time. */
   processes?: number

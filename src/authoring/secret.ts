@@ -1,11 +1,13 @@
 import { type Description, describe } from './description.js'
 import { registry } from './registry.js'
 
+/** What `secret.fromEnv()` returns. It holds the name of a variable, and never its value. */
 export type Secret = Description<'secret'>
 
 /** A variable's value. `{ literal }` marks a string under a secret-looking name as no secret. */
 export type Variable = string | Secret | { literal: string }
 
+/** Where a secret may go, and who may use it. */
 export interface SecretOptions {
   /**
    * Brokers the secret: the sandbox gets a placeholder, and the gateway puts the real value into HTTPS requests
@@ -26,7 +28,6 @@ export interface SecretOptions {
   exchange?: { endpoint: string; fields: readonly string[] }
 }
 
-/** Names a variable of the host. It is read when an attempt starts, and masked in all output. */
 function fromEnv(name: string, options: SecretOptions = {}): Secret {
   registry.sources.add(String(name))
   const described = describe('secret', fromEnv, { ...options, source: name })
@@ -39,7 +40,9 @@ function refuseText(): never {
   )
 }
 
+/** Declares the secrets of an environment or a harness. */
 export const secret = {
+  /** Names a variable of the host. It is read when an attempt starts, and masked in all output. */
   fromEnv,
   /** Hosts of well-known APIs, for `hosts`. */
   hosts: {

@@ -1,13 +1,19 @@
+import { globSync } from 'tinyglobby'
 import { expect } from 'vitest'
+import { REPOSITORY } from '../support'
+
+export const PAGES = globSync(['README.md', 'docs/*.md'], { cwd: REPOSITORY })
 
 /** A page's fenced blocks, with the line on which each one's text starts. */
 export function blocksOf(page: string) {
-  return [...page.matchAll(/^( *)```(\w*)(.*)\n([^]*?)^\1```$/gm)].map(({ 2: language, 3: info, 4: text, index }) => ({
-    language,
-    title: /title="(.*?)"/.exec(info)?.[1],
-    text,
-    line: page.slice(0, index).split('\n').length + 1,
-  }))
+  return [...page.matchAll(/^( *)```(\w*)(.*)\n([\s\S]*?)^\1```$/gm)].map(
+    ({ 2: language, 3: info, 4: text, index }) => ({
+      language,
+      title: /title="(.*?)"/.exec(info)?.[1],
+      text,
+      line: page.slice(0, index).split('\n').length + 1,
+    }),
+  )
 }
 
 /** Each `$ reeval …` of the console blocks, with the lines that are shown under it. */
