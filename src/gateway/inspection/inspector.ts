@@ -1,0 +1,56 @@
+import { type Destination, formatDestination, parseDestination } from '../../policy/destination.js'
+import { EntrySet } from '../../policy/entry-set.js'
+import { endpointOf, PROVIDER_HOSTS } from '../../providers/endpoints.js'
+import { chat } from '../../providers/openai.js'
+import { isAmbiguousPath } from '../../secrets/scope.js'
+import type { GateContext } from '../context.js'
+import type { Inspector } from '../inspector.js'
+import { Refusal } from '../refusal.js'
+import { inspectMcp, type RemoteServer } from './mcp-request.js'
+import { ModelRequests } from './model-request.js'
+import { judgesUrls } from './rulings.js'
+import type { InspectionTerms } from './terms.js'
+
+/** Picks out a gate's requests to models and to MCP servers. */
+export function createInspector(gate: GateContext, terms: InspectionTerms): Inspector {
+  const modelHosts = EntrySet.of(terms.modelHosts)
+  const models = new ModelRequests(terms)
+  const servers = remoteServers(terms)
+  const isStrict = judgesUrls(gate)
+  const serversAt = (destination: Destination): RemoteServer[] | undefined =>
+    servers.size > 0 ? servers.get(formatDestination(destination)) : undefined
+
+  return {
+    decrypts: terms.modelHosts.length > 0 || (isStrict && servers.size > 0),
+    reads: (destination) => modelHosts.has(destination) || (isStrict && serversAt(destination) !== undefined),
+    inspect(call, address, entry, hold) {
+      if (!call.body && !call.webSocket) return undefined
+      const subject = { gate, call, address, entry, hold }
+      const { destination } = address.way
+      const isModelHost = modelHosts.has(destination)
+      const onHost = serversAt(destination)
+      if (call.webSocket) {
+        if (onHost && isStrict) throw new Refusal("the gateway cannot judge an MCP server's calls over a WebSocket")
+        const api = PROVIDER_HOSTS.get(destination.host) ?? chat
+        return isModelHost ? models.inspect(subject, { api, kind: 'opaque' }) : undefined
+      }
+      // Some server could take it for a model's endpoint, where we would not.
+      if (isModelHost && isAmbiguousPath(address.path.replace(/\/+/g, '/'))) throw new Refusal('the path is ambiguous')
+      const endpoint = endpointOf(destination.host, address.path, isModelHost)
+      const isForServer = onHost && (!endpoint || endpoint.isDoubtful || onHost.some(({ path }) => path === address.path))
+      if (isForServer) return inspectMcp(subject, onHost)
+      return endpoint && models.inspect(subject, endpoint)
+    },
+  }
+}
+
+function remoteServers({ servers }: InspectionTerms): Map<string, RemoteServer[]> {
+  const byHost = new Map<string, RemoteServer[]>()
+  for (const { name, url } of servers) {
+    if (url === undefined) continue
+    const { host, protocol, pathname } = new URL(url)
+    const key = formatDestination(parseDestination(host, protocol === 'http:' ? 80 : 443) as Destination)
+    byHost.set(key, [...(byHost.get(key) ?? []), { name, path: pathname }])
+  }
+  return byHost
+}

@@ -1,0 +1,77 @@
+import type { Ruling } from '../../policy/decision.js'
+import { toolTitle } from '../../policy/tool-rules.js'
+import { type JsonDocument, Unreadable } from '../../providers/document.js'
+import { isObject, itemsOf } from '../../providers/json.js'
+import { destinationsIn } from '../../providers/links.js'
+import { callsIn, failAll, type McpCall } from '../../providers/mcp.js'
+import { fieldValue } from '../fields.js'
+import type { Inspection } from '../inspector.js'
+import { explain, Refusal } from '../refusal.js'
+import { answering, Body, type Subject } from './body.js'
+import { judgesUrls, judgeUrls, record } from './rulings.js'
+
+export interface RemoteServer {
+  readonly name: string
+  readonly path: string
+}
+
+const SEVERITY = { allow: 0, audit: 1, deny: 2 }
+
+/**
+ * Judges the calls in a request to the host of these servers. It looks at every path: a server answers on more than
+ * one spelling of its own, and the older HTTP+SSE transport takes its messages on another.
+ */
+export async function inspectMcp(subject: Subject, onHost: readonly RemoteServer[]): Promise<Inspection> {
+  const { call, address } = subject
+  const addressed = onHost.filter(({ path }) => path === address.path)
+  const body = await Body.read(subject)
+  if (body.isEmpty) return { call: body.untouched() }
+  let document: JsonDocument | undefined
+  try {
+    document = body.json()
+    // The host may have other APIs beside the server.
+    if (addressed.length === 0 && !itemsOf(document.value).some(isObject)) return { call: body.judged() }
+    const denial = await judgeAll(subject, callsIn(document.value), addressed.length > 0 ? addressed : onHost)
+    if (!denial) return { call: body.judged() }
+    const failures = failAll(document.value, explain(denial).trimEnd())
+    // Over HTTP+SSE the answer would have to come on another connection, and the client would wait for it.
+    if (addressed.length === 0 || failures.length === 0) throw denial
+    return answering(subject, 200, Array.isArray(document.value) ? failures : failures[0])
+  } catch (thrown) {
+    if (!(thrown instanceof Unreadable)) throw thrown
+    const isForm = /^(multipart\/|application\/x-www-form-urlencoded)/i.test(fieldValue(call.fields, 'content-type') ?? '')
+    const isOtherApi = !document && addressed.length === 0 && isForm && !body.mayBeJson
+    if (isOtherApi || !judgesUrls(subject.gate)) return { call: body.untouched() }
+    throw new Refusal(`the request to an MCP server cannot be judged, since its body ${thrown.message}`, 400)
+  }
+}
+
+/** One denied call stops its whole batch, so the others are not recorded as allowed. */
+async function judgeAll(
+  subject: Subject,
+  calls: readonly McpCall[],
+  servers: readonly RemoteServer[],
+): Promise<Refusal | undefined> {
+  const judged: [string, Ruling][] = []
+  for (const call of calls) judged.push(await judge(subject, call, servers))
+  const denied = judged.filter(([, { verdict }]) => verdict === 'deny')
+  for (const [name, ruling] of denied.length > 0 ? denied : judged) record(subject, 'mcp', name, ruling)
+  return denied[0] && new Refusal(denied[0][1].reason)
+}
+
+/** Where the path does not tell which server is meant, the strictest ruling holds. */
+async function judge(
+  { gate }: Subject,
+  { name, isTool, input }: McpCall,
+  servers: readonly RemoteServer[],
+): Promise<[string, Ruling]> {
+  const [title, byName] = servers
+    .map(({ name: server }): [string, Ruling] => [
+      toolTitle({ name, server }),
+      isTool ? gate.terms.policy.decideTool('mcp', { name, server }) : { verdict: 'allow', reason: 'it calls no tool' },
+    ])
+    .reduce((worst, each) => (SEVERITY[each[1].verdict] > SEVERITY[worst[1].verdict] ? each : worst))
+  if (byName.verdict === 'deny' || !judgesUrls(gate)) return [title, byName]
+  const byUrl = await judgeUrls(gate, destinationsIn(input))
+  return [title, byUrl && SEVERITY[byUrl.verdict] > SEVERITY[byName.verdict] ? byUrl : byName]
+}

@@ -1,0 +1,121 @@
+import type { Api, Counts } from '../../providers/api.js'
+import type { PriceList } from '../../providers/prices.js'
+import { countsFor, ResponseReader } from '../../providers/response-reader.js'
+import type { Usage } from '../../records/schema.js'
+import { addUsage } from '../../records/usage.js'
+import type { Filter } from '../../secrets/scrubber.js'
+import type { Inspection } from '../inspector.js'
+import type { Call, Head } from '../message.js'
+import { codingOf } from '../response/codings.js'
+import type { Treatment } from '../response/treatment.js'
+import { codingIn, type Subject } from './body.js'
+import type { Account } from './terms.js'
+
+export interface Order {
+  readonly api: Api
+  readonly account: Account
+  readonly prices: PriceList
+  /** The model that was asked for. */
+  readonly model: string
+  readonly origin: string
+  readonly hidesUsage: boolean
+  readonly estimatedInput: number
+}
+
+/** Reads one answer of a model on its way to the sandbox, and charges for it once. */
+export class Metering implements Inspection {
+  readonly call: Call
+  readonly #subject: Subject
+  readonly #order: Order
+  readonly #reader: ResponseReader
+  #isAccepted = false
+  #isCharged = false
+  #held = 0
+
+  constructor(call: Call, subject: Subject, order: Order) {
+    this.call = call
+    this.#subject = subject
+    this.#order = order
+    const { api, hidesUsage } = order
+    this.#reader = new ResponseReader(api, { hidesUsage, limit: subject.gate.limits.wholeResponseBytes })
+  }
+
+  treat(treatment: Treatment): Treatment {
+    const { head } = treatment
+    // A provider does not bill a request that it turns down.
+    if (head.status >= 300) return treatment
+    this.#isAccepted = true
+    // Still there if the host has no key of ours, so that nothing else needed the answer unpacked.
+    const coding = codingIn(head.fields)
+    const plain = coding || this.#order.hidesUsage ? without(head, 'content-encoding', 'content-length') : head
+    if ('filter' in treatment) {
+      return { head: plain, coding: treatment.coding ?? coding, filter: this.#reading(treatment.filter) }
+    }
+    const whole: typeof treatment.whole = (body, isOver) => {
+      if (!coding) return treatment.whole(Buffer.concat([this.#push(body), this.#end()]), isOver)
+      this.#push(codingOf(coding).whole(body, { maxOutputLength: treatment.limit }))
+      this.#end()
+      return treatment.whole(body, isOver)
+    }
+    return { ...treatment, whole }
+  }
+
+  close(): void {
+    const { entry, gate } = this.#subject
+    gate.heldBytes.give(this.#held)
+    // The provider goes on with a request whose client hangs up while it waits.
+    if (this.#isAccepted || (entry.status === undefined && entry.sent > 0)) this.#charge()
+  }
+
+  #reading(next: Filter): Filter {
+    return {
+      push: (chunk) => next.push(this.#push(chunk)),
+      end: () => Buffer.concat([next.push(this.#end()), next.end()]),
+      release: next.release?.bind(next),
+      get isHolding() {
+        return next.isHolding
+      },
+    }
+  }
+
+  #push(chunk: Buffer): Buffer {
+    const passed = this.#reader.push(chunk)
+    this.#subject.gate.heldBytes.take(this.#reader.held - this.#held)
+    this.#held = this.#reader.held
+    // A client may send its next request as soon as it has the closing event.
+    if (this.#reader.report.isOver) this.#charge()
+    return passed
+  }
+
+  #end(): Buffer {
+    const rest = this.#reader.end()
+    this.#charge()
+    return rest
+  }
+
+  #charge(): void {
+    if (this.#isCharged) return
+    this.#isCharged = true
+    const { gate, entry } = this.#subject
+    const { account, prices, model, origin, estimatedInput } = this.#order
+    const { report } = this.#reader
+    if (report.outage) entry.fail(new Error(`the provider reported ${report.outage}`))
+    if (report.outage && !report.counts && report.written === 0) return
+    const notional = [...entry.keys].some(({ spec }) => spec.notional)
+    const named = (name: string | undefined): string[] => (name === undefined ? [] : [gate.keyring.hide(name)])
+    const models = [...named(report.model), model]
+    const usageOf = (counts: Counts, models: string[], searches?: number): Usage => ({
+      ...prices.charge(counts, { models, origin, searches, tier: report.tier }),
+      notional,
+    })
+    const usage = (report.extras ?? []).reduce(
+      (sum, extra) => addUsage(sum, usageOf(extra.counts, [...named(extra.model), ...models])),
+      usageOf(countsFor(report, estimatedInput), models, report.searches),
+    )
+    account.charge(report.isCounted ? usage : { ...usage, estimated: true })
+  }
+}
+
+function without(head: Head, ...keys: string[]): Head {
+  return { ...head, fields: head.fields.filter(({ key }) => !keys.includes(key)) }
+}

@@ -1,0 +1,149 @@
+import { toolTitle } from '../../policy/tool-rules.js'
+import { HOSTED, type Offer } from '../../providers/api.js'
+import { type JsonDocument, refuseLookalikes, Unreadable } from '../../providers/document.js'
+import type { Endpoint } from '../../providers/endpoints.js'
+import { isObject, type JsonObject, objectOf, stringOf } from '../../providers/json.js'
+import { destinationsIn } from '../../providers/links.js'
+import { askForUsage, isSearchingModel } from '../../providers/openai.js'
+import { PriceList } from '../../providers/prices.js'
+import { estimateInput } from '../../providers/response-reader.js'
+import { toolOf } from '../../providers/tool-names.js'
+import type { Inspection } from '../inspector.js'
+import { explain, Refusal } from '../refusal.js'
+import { askForReadable } from '../request/readable.js'
+import { answering, Body, type Subject } from './body.js'
+import { Metering } from './metering.js'
+import { judgesUrls, judgeUrls, record } from './rulings.js'
+import type { InspectionTerms } from './terms.js'
+
+/** In one request, and in the memory of what has been recorded. */
+const MOST_TOOLS = 4096
+const SEARCH: Offer = { name: HOSTED.search, isHosted: true }
+
+/** One gate's requests to models: their tools are judged, and their usage is charged to the account. */
+export class ModelRequests {
+  readonly #terms: InspectionTerms
+  /** An agent offers the same tools with each request, and each is recorded once. */
+  readonly #recorded = new Set<string>()
+
+  constructor(terms: InspectionTerms) {
+    this.#terms = terms
+  }
+
+  /** Refuses with a 400 in the provider's own shape: agents keep retrying a 429, and some a 403. */
+  async inspect(subject: Subject, endpoint: Endpoint): Promise<Inspection> {
+    try {
+      return await this.#inspect(subject, endpoint)
+    } catch (thrown) {
+      const refusal =
+        thrown instanceof Unreadable
+          ? new Refusal(`the request to a model cannot be judged, since its body ${thrown.message}`)
+          : thrown
+      if (!(refusal instanceof Refusal)) throw refusal
+      subject.entry.fail(refusal)
+      return answering(subject, 400, endpoint.api.error(subject.gate.keyring.hide(explain(refusal)).trimEnd()))
+    }
+  }
+
+  async #inspect(subject: Subject, endpoint: Endpoint): Promise<Inspection> {
+    const { kind, api, isDoubtful } = endpoint
+    if (kind !== 'model' && kind !== 'stored') return this.#passUnread(subject, kind)
+    const body = await Body.read(subject)
+    const document = isDoubtful ? ifModelCall(body) : body.json()
+    if (!document) return { call: body.untouched() }
+    const request = document.value
+    if (!isObject(request)) throw new Unreadable('is not a JSON object')
+    refuseLookalikes(request, ['tools', 'model', 'stream', 'stream_options', 'mcp_servers', 'web_search_options'])
+
+    const model = subject.gate.keyring.hide(endpoint.model ?? stringOf(request.model) ?? '(unnamed)')
+    if (isSearchingModel(model)) this.#mustAllowSearch(subject)
+    const hasLostTools = this.#filterTools(subject, endpoint, request)
+    await mustAllowLinks(subject, api.links(request))
+
+    const { account } = this.#terms
+    const prices = await PriceList.load(this.#terms.prices)
+    const origin = `https://${subject.address.authority}${subject.address.path}`
+    const refusal = account.admit({ name: model, isPriced: prices.knows(model, origin) })
+    if (refusal) throw new Refusal(refusal)
+    if (request.background && !request.stream) this.#mustNotBeLimited('a response that is made in the background')
+
+    const hidesUsage = endpoint.mustAsk === true && askForUsage(request)
+    const bytes = hasLostTools || hidesUsage ? document.write() : undefined
+    const call = body.judged(bytes, askForReadable(subject.call.fields))
+    const estimatedInput = estimateInput(request)
+    return new Metering(call, subject, { api, account, prices, model, origin, hidesUsage, estimatedInput })
+  }
+
+  /** For an endpoint whose tools and usage cannot be read. It passes only where nothing depends on them. */
+  #passUnread(subject: Subject, kind: Endpoint['kind']): Inspection {
+    const { gate, call, address } = subject
+    const what = call.webSocket ? 'a WebSocket to a model' : address.path
+    if (kind === 'search') {
+      this.#mustAllowSearch(subject)
+      const refusal = this.#terms.account.admit({ name: HOSTED.search, isPriced: true })
+      if (refusal) throw new Refusal(refusal)
+      return { call }
+    }
+    if (kind === 'opaque' && gate.terms.policy.limitsTools) {
+      throw new Refusal(`the policy limits a model's tools, and the gateway cannot read those of ${what}`)
+    }
+    this.#mustNotBeLimited(what)
+    return { call }
+  }
+
+  #mustNotBeLimited(what: string): void {
+    if (this.#terms.account.isLimited) throw new Refusal(`a budget is set, and the gateway cannot count the cost of ${what}`)
+  }
+
+  #mustAllowSearch(subject: Subject): void {
+    const denial = this.#judge(subject, SEARCH)
+    if (denial) throw new Refusal(denial)
+  }
+
+  /** Returns whether any was removed. */
+  #filterTools(subject: Subject, { api }: Endpoint, request: JsonObject): boolean {
+    let [offered, removed] = [0, 0]
+    api.filterTools(request, (offer) => {
+      if (++offered > MOST_TOOLS) throw new Unreadable(`has over ${MOST_TOOLS} tools`)
+      const isDenied = this.#judge(subject, offer) !== undefined
+      if (isDenied) removed += 1
+      return !isDenied
+    })
+    return removed > 0
+  }
+
+  /** Why the tool is denied, if it is. */
+  #judge(subject: Subject, offer: Offer): string | undefined {
+    const tool = toolOf(offer, this.#terms.servers)
+    const ruling = subject.gate.terms.policy.decideTool('inbound', tool)
+    const key = `${ruling.verdict} ${toolTitle(tool).slice(0, 256)}`
+    if (!this.#recorded.has(key)) {
+      if (this.#recorded.size >= MOST_TOOLS) this.#recorded.clear()
+      this.#recorded.add(key)
+      record(subject, 'inbound', toolTitle(tool), ruling)
+    }
+    return ruling.verdict === 'deny' ? ruling.reason : undefined
+  }
+}
+
+function ifModelCall(body: Body): JsonDocument | undefined {
+  try {
+    const document = body.json()
+    const { model, messages, input, prompt } = objectOf(document.value)
+    return typeof model === 'string' && (messages ?? input ?? prompt) !== undefined ? document : undefined
+  } catch (thrown) {
+    if (thrown instanceof Unreadable) return undefined
+    throw thrown
+  }
+}
+
+/** The provider fetches an image by its URL, and a URL can carry data out. */
+async function mustAllowLinks(subject: Subject, links: readonly unknown[]): Promise<void> {
+  if (!judgesUrls(subject.gate)) return
+  const urls = links.filter((link) => typeof link === 'string' && !link.startsWith('data:'))
+  // Gemini names an uploaded file by a URL on its own host.
+  const elsewhere = destinationsIn(urls).filter(({ host }) => host !== subject.address.way.destination.host)
+  const ruling = await judgeUrls(subject.gate, elsewhere)
+  if (ruling) record(subject, 'inbound', 'file_url', ruling)
+  if (ruling?.verdict === 'deny') throw new Refusal(`the provider would fetch a file: ${ruling.reason}`)
+}
