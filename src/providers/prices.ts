@@ -10,7 +10,7 @@ export type OwnPrices = Readonly<
 export interface Purchase {
   /** The names that the model goes by, the most exact first: the one in the answer, then the one asked for. */
   readonly models: readonly string[]
-  readonly origin?: string
+  readonly url?: string
   readonly tier?: string
   readonly searches?: number
 }
@@ -40,8 +40,8 @@ export class PriceList {
     return new PriceList(own, await import('@pydantic/genai-prices'))
   }
 
-  knows(model: string, origin?: string): boolean {
-    return this.charge({ input: 1, output: 1 }, { models: [model], origin }).unpriced.length === 0
+  knows(model: string, url?: string): boolean {
+    return this.charge({ input: 1, output: 1 }, { models: [model], url }).unpriced.length === 0
   }
 
   charge(reported: Counts, purchase: Purchase): Charge {
@@ -66,7 +66,7 @@ export class PriceList {
   }
 
   #listedCost(counts: Required<Counts>, names: readonly string[], purchase: Purchase): number | undefined {
-    const { origin, tier, searches } = purchase
+    const { url, tier, searches } = purchase
     const amounts = Object.entries({
       input_tokens: counts.input,
       output_tokens: counts.output,
@@ -81,7 +81,7 @@ export class PriceList {
     const usage = Object.fromEntries(amounts.filter(([, amount]) => amount))
     const priceContext = tier === undefined ? undefined : { service_tier: tier }
     // The host's own price if it is a known seller, and else the price of the model's maker.
-    for (const providerApiUrl of origin === undefined ? [undefined] : [origin, undefined]) {
+    for (const providerApiUrl of url === undefined ? [undefined] : [url, undefined]) {
       for (const name of names) {
         const found = this.#catalogue.calcPrice(usage, name, { providerApiUrl, priceContext })
         // Some entries name a model and give no price.

@@ -12,5 +12,6 @@ export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | un
     usd: a.usd + b.usd,
     unpriced: [...new Set([...a.unpriced, ...b.unpriced])].sort(),
     notional: a.notional || b.notional,
+    ...((a.estimated || b.estimated) && { estimated: true }),
   }
 }

@@ -3,11 +3,11 @@ import { addUsage } from '../records/usage.js'
 
 /** Adds up what a run or an attempt spends, against its limits. */
 export class Meter {
-  readonly #limits: Pick<Budget, 'usd' | 'tokens'>
+  readonly limits: Pick<Budget, 'usd' | 'tokens'>
   #total: Usage | undefined
 
   constructor(limits: Pick<Budget, 'usd' | 'tokens'> = {}) {
-    this.#limits = limits
+    this.limits = limits
   }
 
   /** Undefined until a model has been used. */
@@ -21,10 +21,19 @@ export class Meter {
 
   /** The limit that has been reached, such as '$2'. */
   get spent(): string | undefined {
-    const { usd = Number.POSITIVE_INFINITY, tokens = Number.POSITIVE_INFINITY } = this.#limits
+    return this.#limit((used, limit) => used >= limit)
+  }
+
+  /** The limit that has been gone past. */
+  get passed(): string | undefined {
+    return this.#limit((used, limit) => used > limit)
+  }
+
+  #limit(isMet: (used: number, limit: number) => boolean): string | undefined {
+    const { usd = Number.POSITIVE_INFINITY, tokens = Number.POSITIVE_INFINITY } = this.limits
     const { usd: cost = 0, input = 0, output = 0 } = this.#total ?? {}
-    if (cost >= usd) return `$${Number(usd.toPrecision(4))}`
-    return input + output >= tokens ? `${tokens} tokens` : undefined
+    if (isMet(cost, usd)) return `$${Number(usd.toPrecision(4))}`
+    return isMet(input + output, tokens) ? `${tokens} tokens` : undefined
   }
 }
 
@@ -49,11 +58,17 @@ export class RunBudget implements Disposable {
     if (duration_ms) this.#timer = setTimeout(() => clock.abort(spentMessage(`${duration_ms / 1000} s`)), duration_ms)
   }
 
+  /** Why no further model may be called, if that is so. */
+  get exhaustion(): string | undefined {
+    if (this.deadline.aborted) return this.deadline.reason
+    const { spent } = this.meter
+    return spent && spentMessage(spent)
+  }
+
   /** Why no further attempt may begin, if that is so. */
   get refusal(): string | undefined {
-    if (this.deadline.aborted) return this.deadline.reason
-    const limit = this.meter.spent ?? (this.#admitted >= this.#attempts ? `${this.#attempts} attempts` : undefined)
-    return limit && spentMessage(limit)
+    const attempts = this.#attempts === 1 ? '1 attempt' : `${this.#attempts} attempts`
+    return this.exhaustion ?? (this.#admitted >= this.#attempts ? spentMessage(attempts) : undefined)
   }
 
   /** Counts an attempt as begun, or says why it may not begin. */
@@ -68,6 +83,6 @@ export class RunBudget implements Disposable {
   }
 }
 
-export function spentMessage(limit: string): string {
+function spentMessage(limit: string): string {
   return `The run's budget of ${limit} was spent.`
 }

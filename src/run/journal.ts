@@ -1,6 +1,7 @@
 import type { PlannedAttempt } from '../plan/plan.js'
 import { NO_HARNESS } from '../plan/selection.js'
 import type { AttemptRecord, EventRecord } from '../records/schema.js'
+import { addUsage } from '../records/usage.js'
 import type { Masker } from '../secrets/masker.js'
 import { Meter } from './budget.js'
 import { secretsFor } from './station.js'
@@ -18,7 +19,10 @@ export class Journal {
   readonly label: string
   readonly traffic: Traffic
   readonly transcript: TranscriptKeeper
+  /** What the sandbox has spent. */
   readonly meter: Meter
+  /** The judge is not the agent's doing, so `attemptBudget` leaves it out. */
+  readonly judgeMeter = new Meter()
   readonly scores = new Map<string, number>()
   readonly judgements: AttemptRecord['judgements'] = []
   remarks: string[] = []
@@ -71,7 +75,7 @@ export class Journal {
       remarks: this.remarks,
       scores: Object.fromEntries(this.scores),
       judgements: this.judgements,
-      usage: this.meter.total,
+      usage: addUsage(this.meter.total, this.judgeMeter.total),
     }
   }
 }

@@ -1,8 +1,5 @@
-import type { Api, Counts } from '../../providers/api.js'
-import type { PriceList } from '../../providers/prices.js'
-import { countsFor, ResponseReader } from '../../providers/response-reader.js'
-import type { Usage } from '../../records/schema.js'
-import { addUsage } from '../../records/usage.js'
+import type { Api } from '../../providers/api.js'
+import { ResponseReader } from '../../providers/response-reader.js'
 import type { Filter } from '../../secrets/scrubber.js'
 import type { Inspection } from '../inspector.js'
 import type { Call, Head } from '../message.js'
@@ -10,29 +7,25 @@ import { codingOf } from '../response/codings.js'
 import type { Treatment } from '../response/treatment.js'
 import { codingIn, type Subject } from './body.js'
 import type { Account } from './terms.js'
+import { type Order, usageOf } from './usage.js'
 
-export interface Order {
+interface MeteredOrder extends Order {
   readonly api: Api
   readonly account: Account
-  readonly prices: PriceList
-  /** The model that was asked for. */
-  readonly model: string
-  readonly origin: string
   readonly hidesUsage: boolean
-  readonly estimatedInput: number
 }
 
 /** Reads one answer of a model on its way to the sandbox, and charges for it once. */
 export class Metering implements Inspection {
   readonly call: Call
   readonly #subject: Subject
-  readonly #order: Order
+  readonly #order: MeteredOrder
   readonly #reader: ResponseReader
   #isAccepted = false
   #isCharged = false
   #held = 0
 
-  constructor(call: Call, subject: Subject, order: Order) {
+  constructor(call: Call, subject: Subject, order: MeteredOrder) {
     this.call = call
     this.#subject = subject
     this.#order = order
@@ -97,22 +90,12 @@ export class Metering implements Inspection {
     if (this.#isCharged) return
     this.#isCharged = true
     const { gate, entry } = this.#subject
-    const { account, prices, model, origin, estimatedInput } = this.#order
     const { report } = this.#reader
     if (report.outage) entry.fail(new Error(`the provider reported ${report.outage}`))
     if (report.outage && !report.counts && report.written === 0) return
     const notional = [...entry.keys].some(({ spec }) => spec.notional)
-    const named = (name: string | undefined): string[] => (name === undefined ? [] : [gate.keyring.hide(name)])
-    const models = [...named(report.model), model]
-    const usageOf = (counts: Counts, models: string[], searches?: number): Usage => ({
-      ...prices.charge(counts, { models, origin, searches, tier: report.tier }),
-      notional,
-    })
-    const usage = (report.extras ?? []).reduce(
-      (sum, extra) => addUsage(sum, usageOf(extra.counts, [...named(extra.model), ...models])),
-      usageOf(countsFor(report, estimatedInput), models, report.searches),
-    )
-    account.charge(report.isCounted ? usage : { ...usage, estimated: true })
+    const usage = usageOf(report, this.#order)
+    this.#order.account.charge({ ...usage, notional, unpriced: usage.unpriced.map((name) => gate.keyring.hide(name)) })
   }
 }
 

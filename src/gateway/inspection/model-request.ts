@@ -62,8 +62,8 @@ export class ModelRequests {
 
     const { account } = this.#terms
     const prices = await PriceList.load(this.#terms.prices)
-    const origin = `https://${subject.address.authority}${subject.address.path}`
-    const refusal = account.admit({ name: model, isPriced: prices.knows(model, origin) })
+    const url = `https://${subject.address.authority}${subject.address.path}`
+    const refusal = account.admit({ name: model, isPriced: prices.knows(model, url) })
     if (refusal) throw new Refusal(refusal)
     if (request.background && !request.stream) this.#mustNotBeLimited('a response that is made in the background')
 
@@ -71,7 +71,7 @@ export class ModelRequests {
     const bytes = hasLostTools || hidesUsage ? document.write() : undefined
     const call = body.judged(bytes, askForReadable(subject.call.fields))
     const estimatedInput = estimateInput(request)
-    return new Metering(call, subject, { api, account, prices, model, origin, hidesUsage, estimatedInput })
+    return new Metering(call, subject, { api, account, prices, model, url, hidesUsage, estimatedInput })
   }
 
   /** For an endpoint whose tools and usage cannot be read. It passes only where nothing depends on them. */

@@ -1,0 +1,27 @@
+import type { Counts, Report } from '../../providers/api.js'
+import type { PriceList } from '../../providers/prices.js'
+import { countsFor } from '../../providers/response-reader.js'
+import type { Usage } from '../../records/schema.js'
+import { addUsage } from '../../records/usage.js'
+
+/** What was known of a call to a model before its answer. */
+export interface Order {
+  readonly prices: PriceList
+  /** The model that was asked for. */
+  readonly model: string
+  readonly url: string
+  readonly estimatedInput: number
+}
+
+/** The tokens and the cost of one call. */
+export function usageOf(report: Report, { prices, model, url, estimatedInput }: Order): Usage {
+  const charge = (counts: Counts, by: string | undefined, searches?: number): Usage => {
+    const models = [by, report.model, model].filter((name) => name !== undefined)
+    return { ...prices.charge(counts, { models, url, searches, tier: report.tier }), notional: false }
+  }
+  const usage = (report.extras ?? []).reduce(
+    (sum, extra) => addUsage(sum, charge(extra.counts, extra.model)),
+    charge(countsFor(report, estimatedInput), undefined, report.searches),
+  )
+  return report.isCounted ? usage : { ...usage, estimated: true }
+}

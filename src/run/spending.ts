@@ -1,0 +1,85 @@
+import type { Account } from '../gateway/inspection/terms.js'
+import { missingPrice } from '../providers/prices.js'
+import type { Usage } from '../records/schema.js'
+import { Meter, type RunBudget } from './budget.js'
+import type { Journal, Outcome } from './journal.js'
+
+/** An agent that is refused ends its turn, which keeps its transcript. One that goes on asking is cut off after this. */
+const GRACE_MS = 3000
+
+export function overBudget(message: string): Outcome {
+  return { status: 'skipped', skip: 'budget', message }
+}
+
+/** One sandbox's use of models, against its attempt's budget and the run's. */
+export class Spending implements Account, Disposable {
+  readonly isLimited: boolean
+  readonly #journal: Journal
+  readonly #budget: RunBudget
+  readonly #interrupt: (outcome: Outcome) => void
+  readonly #needsPrices: boolean
+  #turn: Meter | undefined
+  #refusal: Outcome | undefined
+  #grace: NodeJS.Timeout | undefined
+
+  constructor(journal: Journal, budget: RunBudget, interrupt: (outcome: Outcome) => void) {
+    const limits = [journal.meter.limits, budget.meter.limits]
+    this.#journal = journal
+    this.#budget = budget
+    this.#interrupt = interrupt
+    this.#needsPrices = limits.some(({ usd }) => usd !== undefined)
+    this.isLimited = this.#needsPrices || limits.some(({ tokens }) => tokens !== undefined)
+  }
+
+  /** How the attempt ends, whatever its body made of a refusal. */
+  get outcome(): Outcome | undefined {
+    const { passed } = this.#journal.meter
+    return passed ? overAttemptBudget(passed) : this.#refusal
+  }
+
+  admit({ name, isPriced }: { name: string; isPriced: boolean }): string | undefined {
+    const { spent } = this.#journal.meter
+    const { exhaustion } = this.#budget
+    if (spent) this.#refusal ??= overAttemptBudget(spent)
+    else if (exhaustion) this.#refusal ??= overBudget(exhaustion)
+    else if (this.#needsPrices && !isPriced) this.#refusal ??= { status: 'error', message: missingPrice(name) }
+    if (this.#refusal) this.#grace ??= setTimeout(() => this.enforce(), GRACE_MS).unref()
+    return this.#refusal?.message
+  }
+
+  charge(usage: Usage): void {
+    for (const meter of [this.#journal.meter, this.#budget.meter, this.#turn]) meter?.add(usage)
+  }
+
+  /** The meter gets all that is charged until the next turn begins. */
+  beginTurn(): Meter {
+    this.#turn = new Meter()
+    return this.#turn
+  }
+
+  /** Ends the body if a budget has decided the attempt. */
+  enforce(): void {
+    const { outcome } = this
+    if (outcome) this.#interrupt(outcome)
+  }
+
+  /** Ends the body and throws, if the run has nothing left for the judge. */
+  admitJudge(): void {
+    const { exhaustion } = this.#budget
+    if (exhaustion) this.#refusal ??= overBudget(exhaustion)
+    this.enforce()
+    if (this.outcome) throw new Error(this.outcome.message)
+  }
+
+  chargeJudge(usage: Usage): void {
+    for (const meter of [this.#journal.judgeMeter, this.#budget.meter]) meter.add(usage)
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#grace)
+  }
+}
+
+function overAttemptBudget(limit: string): Outcome {
+  return { status: 'failed', message: `The attempt's budget of ${limit} was spent.` }
+}
