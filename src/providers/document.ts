@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto'
-import { isObject } from './json.js'
+import { isObject, Unreadable } from './json.js'
 
-export const DEEPEST = 256
+const DEEPEST = 256
 /** Each costs far more memory once parsed than its two or three bytes did. */
-export const MOST_VALUES = 1_000_000
+const MOST_VALUES = 1_000_000
 
 /** A request's body, as every server would read it. */
 export interface JsonDocument {
@@ -11,9 +11,6 @@ export interface JsonDocument {
   /** `value` as it now is. */
   write(): Buffer
 }
-
-/** Its message continues the sentence "the body …". */
-export class Unreadable extends Error {}
 
 /** Refuses JSON in which a server could find something other than what was judged. */
 export function readDocument(bytes: Uint8Array): JsonDocument {

@@ -2,6 +2,9 @@
 
 export type JsonObject = Record<string, unknown>
 
+/** Its message continues the sentence "the body …". */
+export class Unreadable extends Error {}
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
@@ -39,7 +42,8 @@ export function eachString(value: unknown, visit: (text: string, key: string) =>
 export function prune(holder: JsonObject, key: string, keep: (item: JsonObject) => boolean): boolean {
   const items = itemsOf(holder[key])
   // A list inside a list is no tool to us, but a lenient server might flatten it.
-  const kept = items.filter((item) => !Array.isArray(item) && (!isObject(item) || keep(item)))
+  if (items.some(Array.isArray)) throw new Unreadable(`has a list inside its list of ${key}`)
+  const kept = items.filter((item) => !isObject(item) || keep(item))
   if (kept.length === items.length) return false
   if (kept.length > 0) holder[key] = kept
   else delete holder[key]

@@ -1,8 +1,7 @@
 import { type Destination, formatDestination, parseDestination } from '../policy/destination.js'
-import { Unreadable } from './document.js'
-import { eachString } from './json.js'
+import { eachString, Unreadable } from './json.js'
 
-export const MOST_DESTINATIONS = 100
+const MOST_DESTINATIONS = 100
 
 const PORTS = new Map(
   Object.entries({
@@ -12,7 +11,7 @@ const PORTS = new Map(
 )
 /** These stand for an address even with no scheme. */
 const ADDRESS_KEY = /(^|_)(urls?|host|hostname)$|[a-z](Urls?|URLs?|Host)$|^URLs?$/
-const IN_TEXT = /([a-z]{2,8}):\/\/([^\s/?#"<>`|]+)/gi
+const IN_TEXT = /([a-z]{2,8}):\/\/(?=([^\s/?#"<>`|]+))/gi
 
 /** The distinct destinations of the URLs anywhere in some JSON. Throws for one that servers would read in two ways. */
 export function destinationsIn(json: unknown): Destination[] {

@@ -1,7 +1,7 @@
-import { refuseLookalikes, Unreadable } from './document.js'
-import { isObject, itemsOf, type JsonObject, objectOf, objectsOf } from './json.js'
+import { refuseLookalikes } from './document.js'
+import { itemsOf, type JsonObject, objectOf, objectsOf, Unreadable } from './json.js'
 
-export const LARGEST_BATCH = 100
+const LARGEST_BATCH = 100
 
 /** A message that has an MCP server act on arguments. */
 export interface McpCall {
@@ -14,8 +14,8 @@ export interface McpCall {
 /** The calls in one message or a batch of them. */
 export function callsIn(body: unknown): McpCall[] {
   const messages = itemsOf(body)
-  if (!messages.every(isObject)) throw new Unreadable('is not a JSON-RPC message')
-  const calls = messages.flatMap((message): McpCall[] => {
+  if (messages.some(Array.isArray)) throw new Unreadable('is not a JSON-RPC message')
+  const calls = objectsOf(messages).flatMap((message): McpCall[] => {
     refuseLookalikes(message, ['method', 'params'])
     const { method, params } = message
     if (method !== 'tools/call' && method !== 'resources/read' && method !== 'prompts/get') return []

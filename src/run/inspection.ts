@@ -11,7 +11,8 @@ export function inspectorFor(cell: Cell, { prices }: Plan, policy: Policy, accou
   const { mode, firewall } = policy.spec
   // With no key, no budget and no rule there is nothing to read them for, and the sandbox needs no certificate.
   const readsProviders = secrets.length > 0 || account.isLimited || firewall !== undefined || mode === 'allowlist'
-  const ofHarness = harness?.spec.kind === 'cursor' ? [] : secrets.flatMap((secret) => (secret.harness ? secret.hosts : []))
+  const ofHarness =
+    harness?.spec.kind === 'cursor' ? [] : secrets.flatMap((secret) => (secret.harness ? secret.hosts : []))
   const modelHosts = [...(readsProviders ? PROVIDER_HOSTS.keys() : []), ...ofHarness]
   const isListed = (host: string): boolean => policy.spec.automatic.some(({ entry }) => entry.startsWith(host))
   if (!readsProviders) modelHosts.push(...[...PROVIDER_HOSTS.keys()].filter(isListed))

@@ -27,7 +27,8 @@ export async function judge(
 ): Promise<AttemptRecord['judgements'][number]> {
   const { masker } = vault
   const spec = plan.judge
-  if (!spec) throw new InfrastructureError('c.judge() needs a model. Set `judge: { model }` in the config or the profile.')
+  if (!spec)
+    throw new InfrastructureError('c.judge() needs a model. Set `judge: { model }` in the config or the profile.')
   if (evidence.length > MOST_EVIDENCE) {
     throw new InfrastructureError(
       `c.judge() has ${evidence.length} characters of evidence, and the limit is ${MOST_EVIDENCE}. Pass what matters as { evidence }.`,
@@ -45,7 +46,12 @@ export async function judge(
       signal: AbortSignal.any([signal, timeout]),
       onUsage: (usage) => spending.chargeJudge(usage),
     })
-    return { criterion: excerpt(criterion, LONGEST_TEXT, masker), pass, reason: excerpt(reason, LONGEST_TEXT, masker), model }
+    return {
+      criterion: excerpt(criterion, LONGEST_TEXT, masker),
+      pass,
+      reason: excerpt(reason, LONGEST_TEXT, masker),
+      model,
+    }
   } catch (thrown) {
     const cause = timeout.aborted ? `It did not answer in ${TIMEOUT_MS / 1000} s.` : messageOf(thrown)
     throw new InfrastructureError(masker.text(`The judge, ${model}, gave no verdict: ${cause}`))

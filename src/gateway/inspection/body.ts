@@ -1,7 +1,8 @@
 import { STATUS_CODES } from 'node:http'
 import { Readable } from 'node:stream'
 import { messageOf } from '../../failure/failure.js'
-import { type JsonDocument, readDocument, Unreadable } from '../../providers/document.js'
+import { type JsonDocument, readDocument } from '../../providers/document.js'
+import { Unreadable } from '../../providers/json.js'
 import type { GateContext } from '../context.js'
 import { field, fieldValue, listOf, withLength } from '../fields.js'
 import type { Inspection } from '../inspector.js'
@@ -39,7 +40,8 @@ export class Body {
 
   static async read(subject: Subject): Promise<Body> {
     const limit = subject.gate.limits.swappedBodyBytes
-    const tooLong = (): Refusal => new Refusal(`a request to a model or an MCP server is limited to ${limit} bytes`, 413)
+    const tooLong = (): Refusal =>
+      new Refusal(`a request to a model or an MCP server is limited to ${limit} bytes`, 413)
     return new Body(subject, await readWhole(subject.call, subject.hold, limit, tooLong))
   }
 
@@ -79,7 +81,10 @@ export class Body {
       isHttp2: call.isHttp2,
       reply: call.reply,
       trailers: () => [],
-      fields: withLength(fields.filter(({ key }) => !OF_THE_TRANSFER.has(key)), bytes.length),
+      fields: withLength(
+        fields.filter(({ key }) => !OF_THE_TRANSFER.has(key)),
+        bytes.length,
+      ),
       body: Readable.from([bytes], { objectMode: false }),
     }
   }

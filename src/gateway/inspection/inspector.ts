@@ -37,9 +37,12 @@ export function createInspector(gate: GateContext, terms: InspectionTerms): Insp
       // Some server could take it for a model's endpoint, where we would not.
       if (isModelHost && isAmbiguousPath(address.path.replace(/\/+/g, '/'))) throw new Refusal('the path is ambiguous')
       const endpoint = endpointOf(destination.host, address.path, isModelHost)
-      const isForServer = onHost && (!endpoint || endpoint.isDoubtful || onHost.some(({ path }) => path === address.path))
-      if (isForServer) return inspectMcp(subject, onHost)
-      return endpoint && models.inspect(subject, endpoint)
+      if (!onHost?.some(({ path }) => isStrict || path === address.path))
+        return endpoint && models.inspect(subject, endpoint)
+      // One host may serve both, and only its owner knows which paths are whose.
+      return inspectMcp(subject, onHost).then((judged) =>
+        judged.answer || !endpoint ? judged : models.inspect({ ...subject, call: judged.call }, endpoint),
+      )
     },
   }
 }

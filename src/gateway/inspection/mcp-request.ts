@@ -1,7 +1,7 @@
 import type { Ruling } from '../../policy/decision.js'
 import { toolTitle } from '../../policy/tool-rules.js'
-import { type JsonDocument, Unreadable } from '../../providers/document.js'
-import { isObject, itemsOf } from '../../providers/json.js'
+import type { JsonDocument } from '../../providers/document.js'
+import { Unreadable } from '../../providers/json.js'
 import { destinationsIn } from '../../providers/links.js'
 import { callsIn, failAll, type McpCall } from '../../providers/mcp.js'
 import { fieldValue } from '../fields.js'
@@ -29,8 +29,6 @@ export async function inspectMcp(subject: Subject, onHost: readonly RemoteServer
   let document: JsonDocument | undefined
   try {
     document = body.json()
-    // The host may have other APIs beside the server.
-    if (addressed.length === 0 && !itemsOf(document.value).some(isObject)) return { call: body.judged() }
     const denial = await judgeAll(subject, callsIn(document.value), addressed.length > 0 ? addressed : onHost)
     if (!denial) return { call: body.judged() }
     const failures = failAll(document.value, explain(denial).trimEnd())
@@ -39,7 +37,10 @@ export async function inspectMcp(subject: Subject, onHost: readonly RemoteServer
     return answering(subject, 200, Array.isArray(document.value) ? failures : failures[0])
   } catch (thrown) {
     if (!(thrown instanceof Unreadable)) throw thrown
-    const isForm = /^(multipart\/|application\/x-www-form-urlencoded)/i.test(fieldValue(call.fields, 'content-type') ?? '')
+    // The host may have other APIs beside the server.
+    const isForm = /^(multipart\/|application\/x-www-form-urlencoded)/i.test(
+      fieldValue(call.fields, 'content-type') ?? '',
+    )
     const isOtherApi = !document && addressed.length === 0 && isForm && !body.mayBeJson
     if (isOtherApi || !judgesUrls(subject.gate)) return { call: body.untouched() }
     throw new Refusal(`the request to an MCP server cannot be judged, since its body ${thrown.message}`, 400)

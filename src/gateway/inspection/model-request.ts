@@ -1,8 +1,8 @@
 import { toolTitle } from '../../policy/tool-rules.js'
 import { HOSTED, type Offer } from '../../providers/api.js'
-import { type JsonDocument, refuseLookalikes, Unreadable } from '../../providers/document.js'
+import { type JsonDocument, refuseLookalikes } from '../../providers/document.js'
 import type { Endpoint } from '../../providers/endpoints.js'
-import { isObject, type JsonObject, objectOf, stringOf } from '../../providers/json.js'
+import { isObject, type JsonObject, objectOf, stringOf, Unreadable } from '../../providers/json.js'
 import { destinationsIn } from '../../providers/links.js'
 import { askForUsage, isSearchingModel } from '../../providers/openai.js'
 import { PriceList } from '../../providers/prices.js'
@@ -92,7 +92,8 @@ export class ModelRequests {
   }
 
   #mustNotBeLimited(what: string): void {
-    if (this.#terms.account.isLimited) throw new Refusal(`a budget is set, and the gateway cannot count the cost of ${what}`)
+    if (this.#terms.account.isLimited)
+      throw new Refusal(`a budget is set, and the gateway cannot count the cost of ${what}`)
   }
 
   #mustAllowSearch(subject: Subject): void {

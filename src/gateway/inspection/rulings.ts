@@ -35,7 +35,10 @@ export async function judgeUrls(gate: GateContext, destinations: readonly Destin
   for (const destination of destinations) {
     const ruling = await judgeUrl(gate, destination)
     if (ruling.verdict === 'allow') continue
-    const reason = ruling.reason.replace(/^(\[shadow\] would deny: )?/, `$1a URL leads to ${formatDestination(destination)}, and `)
+    const reason = ruling.reason.replace(
+      /^(\[shadow\] would deny: )?/,
+      `$1a URL leads to ${formatDestination(destination)}, and `,
+    )
     if (ruling.verdict === 'deny') return { ...ruling, reason }
     flag ??= { ...ruling, reason }
   }
