@@ -1,5 +1,6 @@
 import pc from 'picocolors'
 import { UsageError } from '../failure/failure.js'
+import { serversOf } from '../plan/models.js'
 import type { Cell } from '../plan/plan.js'
 import { titleOf } from '../plan/selection.js'
 import type { Ruling } from '../policy/decision.js'
@@ -10,6 +11,10 @@ import {
   isAddress,
   parseDestination,
 } from '../policy/destination.js'
+import type { Policy } from '../policy/policy.js'
+import { toolTitle } from '../policy/tool-rules.js'
+import { HOSTED } from '../providers/api.js'
+import { type Server, toolOf } from '../providers/tool-names.js'
 import { readEvents, readRun } from '../records/reader.js'
 import type { RunRecord } from '../records/schema.js'
 import { groupBy } from '../report/grouping.js'
@@ -21,6 +26,7 @@ import { type SelectionFlags, sessionFor } from './flags.js'
 
 interface Flags extends SelectionFlags {
   eval?: string
+  tool?: string[]
   resolve?: string[]
   against?: string
 }
@@ -28,15 +34,20 @@ interface Flags extends SelectionFlags {
 const PAINT = { allow: pc.green, audit: pc.yellow, deny: pc.red }
 
 export async function policyTestCommand(caller: Caller, targets: string[], flags: Flags): Promise<number> {
-  if (!targets.length && !flags.against) {
-    throw new UsageError('Give something to test: a destination such as api.example.com:443, or --against DIR.')
+  const { tool: tools = [] } = flags
+  const hasSubjects = targets.length + tools.length > 0
+  if (!hasSubjects && !flags.against) {
+    throw new UsageError('Give something to test: a destination such as api.example.com:443, --tool NAME, or --against DIR.')
+  }
+  if (tools.some((name) => !/^[^*\s]+$/.test(name))) {
+    throw new UsageError("--tool needs one real name, such as WebFetch or docs.search, and no pattern.")
   }
   const destinations = targets.map(destinationOf)
   const addresses = suppliedAddresses(flags.resolve ?? [])
   using session = await sessionFor(caller, flags.eval === undefined ? [] : [flags.eval], flags)
 
   const { plan, policies } = session
-  for (const cells of destinations.length ? groupBy(plan.cells, ({ policy }) => policies.keyOf(policy)).values() : []) {
+  for (const cells of hasSubjects ? groupBy(plan.cells, ({ policy }) => policies.keyOf(policy)).values() : []) {
     const policy = policies.compile(cells[0].policy)
     caller.log.line(pc.bold(headingOf(cells)))
     for (const destination of destinations) {
@@ -51,12 +62,24 @@ export async function policyTestCommand(caller: Caller, targets: string[], flags
       })
       caller.log.line(explain(formatDestination(destination), decision, [...decision.steps, ...hints]))
     }
+    for (const name of tools) caller.log.line(explainTool(name, policy, cells.flatMap(serversOf)))
   }
   if (flags.against) {
     const pairs = pairPolicies(await readRun(flags.against), session)
     caller.log.line(renderReplay(await replayEvents(readEvents(flags.against), pairs)))
   }
   return 0
+}
+
+/** One ruling for each place at which the gateway could meet a tool of this name. */
+function explainTool(name: string, policy: Policy, servers: readonly Server[]): string {
+  const tool = toolOf({ name }, servers)
+  const cases: [string, Ruling][] = [['inbound: offered to the model', policy.decideTool('inbound', tool)]]
+  if (Object.values<string>(HOSTED).includes(name)) {
+    cases.push(['inbound: run by the provider', policy.decideTool('inbound', toolOf({ name, isHosted: true }, []))])
+  }
+  if (tool.unseen !== 'sandbox') cases.push(['mcp: called on a remote server', policy.decideTool('mcp', tool)])
+  return cases.map(([place, ruling]) => explain(`${toolTitle(tool)} (${place})`, ruling, [])).join('\n')
 }
 
 function pairPolicies(run: RunRecord, { plan, policies }: Session): Map<string, PolicyPair> {

@@ -91,6 +91,7 @@ export function createProgram(caller: Caller, errors: Log, onExit: (code: number
     .option('--eval <filter>', 'the eval whose policy to use')
     .option('--environment <name>', 'only this environment; may be repeated', repeated)
     .option('--harness <name>', 'only this harness; may be repeated', repeated)
+    .option('--tool <name>', "a tool's name, or server.tool; may be repeated", repeated)
     .option('--resolve <name=ip>', "a name's address; may be repeated", repeated)
     .option('--against <dir>', 'replay a recorded run, and list what would change')
     .action(lazily(async () => (await import('./policy.js')).policyTestCommand))

@@ -5,11 +5,11 @@ import type { Policies } from './policies.js'
 import { NO_HARNESS, titleOf } from './selection.js'
 
 /** The plan as the records hold it: names and policies, and no variable's value. */
-export type Outline = Pick<RunRecord, 'plan' | 'profile' | 'warnings' | 'budget' | 'failOn' | 'policies' | 'cells'>
+export type Outline = Pick<RunRecord, 'plan' | 'profile' | 'warnings' | 'budget' | 'judge' | 'failOn' | 'policies' | 'cells'>
 
 /** `config` is the path that the call gave, which a rerun needs too. */
 export function outlineOf(plan: Plan, policies: Policies, config: string | undefined): Outline {
-  const { profile, warnings, budget, failOn } = plan
+  const { profile, warnings, budget, judge, failOn } = plan
   const flags = [...(config ? ['--config', config] : []), ...(profile ? ['--profile', profile] : [])]
   const cells = plan.cells.map((cell) => recordOf(cell, policies.keyOf(cell.policy), flags))
   const specs = plan.cells.map(({ policy }) => [
@@ -23,6 +23,7 @@ export function outlineOf(plan: Plan, policies: Policies, config: string | undef
     profile,
     warnings,
     budget,
+    judge: judge && { model: `${judge.provider}/${judge.model}`, key: judge.source, host: new URL(judge.baseUrl).host },
     failOn,
     policies: Object.fromEntries(specs),
     cells,

@@ -2,6 +2,7 @@ import type { Level } from '../authoring/registry.js'
 import { UsageError } from '../failure/failure.js'
 import { cellsOf, type Eval, mistakeIn, optionsOf } from './cells.js'
 import { type Declarations, nameOf } from './declarations.js'
+import { refuseUncounted, reviewToolRules } from './models.js'
 import { check, quoted } from './options/check.js'
 import { type ConfigOptions, checkConfig, type LevelOptions, level, type ProfileOptions } from './options/config.js'
 import { text } from './options/values.js'
@@ -48,9 +49,10 @@ export async function makePlan(
     ...reviewSecrets(live, config.secrets?.unbrokered ?? 'warn'),
     ...(open ? [ALLOW_ALL_WARNING] : []),
     ...reviewSandboxes(live, root),
+    ...reviewToolRules(live),
     ...(await reviewPolicies(live, policies)),
   ]
-  return {
+  const plan = {
     root,
     profile: selection.profile,
     cells,
@@ -60,6 +62,8 @@ export async function makePlan(
     failOn: profile.failOn ?? config.failOn ?? [],
     judge: profile.judge ?? config.judge,
   }
+  await refuseUncounted(plan)
+  return plan
 }
 
 const ALLOW_ALL_WARNING =

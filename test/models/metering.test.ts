@@ -137,7 +137,7 @@ test.each([true, false])('what cannot be counted passes only without a budget (b
     connection: 'Upgrade',
     upgrade: 'websocket',
     'sec-websocket-version': '13',
-    'sec-websocket-key': 'a'.repeat(22) + '==',
+    'sec-websocket-key': Buffer.alloc(16).toString('base64'),
   }
 
   const answers = [

@@ -1,15 +1,14 @@
 import * as z from 'zod'
 import { UsageError } from '../../failure/failure.js'
 import type { Declarations } from '../declarations.js'
-import type { JudgeSpec } from '../plan.js'
 import { formatSite } from '../site.js'
-import { check, isDescription, map, neverUndefined, oneOrMany, options, reading } from './check.js'
+import { check, isDescription, map, neverUndefined, oneOrMany, options } from './check.js'
 import { environment } from './environment.js'
 import { egress, firewall, RESTRICTIONS } from './firewall.js'
 import { harness } from './harness.js'
+import { judge } from './judge.js'
 import { sandbox } from './sandbox.js'
-import { duration, text, url } from './values.js'
-import { secret } from './variables.js'
+import { duration, text } from './values.js'
 
 export const MOST_RUNS = 10_000
 
@@ -31,25 +30,6 @@ const levelKeys = {
 
 export const level = neverUndefined(RESTRICTIONS, options(levelKeys).partial())
 export type LevelOptions = z.infer<typeof level>
-
-const JUDGES = {
-  anthropic: { names: /^claude/, source: 'ANTHROPIC_API_KEY' },
-  openai: { names: /^(gpt|o\d)/, source: 'OPENAI_API_KEY' },
-  google: { names: /^gemini/, source: 'GEMINI_API_KEY' },
-}
-
-const judge = options({ model: text, apiKey: secret.optional(), baseUrl: url.optional() }).transform(
-  reading(({ model, apiKey, baseUrl }): JudgeSpec => {
-    const providers = Object.keys(JUDGES) as JudgeSpec['provider'][]
-    const provider = providers.find((name) => model.startsWith(`${name}/`) || JUDGES[name].names.test(model))
-    if (!provider) throw new UsageError(`has the model '${model}'. Start it with 'anthropic/', 'openai/' or 'google/'.`)
-    if (baseUrl?.startsWith('http:') && !/^(localhost|127\.0\.0\.1|\[::1\])$/.test(new URL(baseUrl).hostname)) {
-      throw new UsageError('would send its key over plain HTTP. Use an https:// baseUrl.')
-    }
-    const source = apiKey?.source ?? JUDGES[provider].source
-    return { provider, model: model.replace(new RegExp(`^${provider}/`), ''), source, baseUrl }
-  }),
-)
 
 const price = z.number().min(0)
 

@@ -1,0 +1,61 @@
+import { UsageError } from '../failure/failure.js'
+import { missingPrice, PriceList } from '../providers/prices.js'
+import type { Server } from '../providers/tool-names.js'
+import { mistakeIn } from './cells.js'
+import type { Cell, Plan } from './plan.js'
+
+/** Names that a CLI resolves itself, and that never reach the API: 'sonnet', 'opus[1m]', 'auto-gemini-3'. */
+const ALIAS = /^\D*$|\[|^auto/
+
+export function serversOf({ environment }: Cell): Server[] {
+  return Object.entries(environment.mcp).map(([name, server]) => ({ name, url: 'url' in server ? server.url : undefined }))
+}
+
+/** Cursor's protocol is its own, so the gateway sees neither its tools nor its usage. */
+export function isUnreadable({ harness }: Cell): boolean {
+  return harness?.spec.kind === 'cursor'
+}
+
+/** Refuses a budget that could not be kept. A model that only the agent names is checked when it is called. */
+export async function refuseUncounted({ cells, budget, prices, judge }: Plan): Promise<void> {
+  const live = cells.filter(({ skip }) => !skip)
+  const limited = (unit: 'usd' | 'tokens'): Cell[] =>
+    live.filter(({ attemptBudget }) => (budget?.[unit] ?? attemptBudget?.[unit]) !== undefined)
+  const unreadable = [...limited('usd'), ...limited('tokens')].find(isUnreadable)
+  if (unreadable) {
+    const fix = 'Run it under a profile whose budget has only `attempts` and `duration`, and with no `attemptBudget`.'
+    throw mistakeIn(unreadable, `has a budget in usd or tokens, and the gateway cannot count what cursor() uses. ${fix}`)
+  }
+
+  const named = new Map<string, string | undefined>()
+  for (const { harness } of limited('usd')) {
+    const spec = harness?.spec
+    if (spec && spec.kind !== 'command' && spec.model && !ALIAS.test(spec.model)) named.set(spec.model, spec.baseUrl)
+  }
+  if (judge && budget?.usd !== undefined) named.set(judge.model, judge.baseUrl)
+  if (named.size === 0) return
+  const list = await PriceList.load(prices)
+  const unpriced = [...named].filter(([model, url]) => !list.knows(model, url))
+  if (unpriced.length > 0) throw new UsageError(unpriced.map(([model]) => missingPrice(model)).join('\n'))
+}
+
+/** Finds tool rules that would not do all that they seem to. */
+export function reviewToolRules(cells: readonly Cell[]): string[] {
+  const warnings = cells.flatMap((cell) => {
+    const { firewall, mode } = cell.policy
+    const denies = (stage: string): boolean =>
+      firewall?.rules.some((rule) => rule.stage === stage && rule.verdict === 'deny') ?? false
+    const local = denies('mcp') ? serversOf(cell).filter(({ url }) => url === undefined) : []
+    const limitsTools = denies('inbound') || mode === 'deny-all' || mode === 'allowlist' || firewall?.defaultVerdict === 'deny'
+    return [
+      ...local.map(
+        ({ name }) =>
+          `The MCP server '${name}' runs in the sandbox. A rule that denies its tools hides them from the model, but cannot stop a direct call.`,
+      ),
+      ...(isUnreadable(cell) && limitsTools
+        ? ["The gateway cannot read cursor()'s requests, so it removes none of its tools, and Cursor's servers can still fetch from the web."]
+        : []),
+    ]
+  })
+  return [...new Set(warnings)]
+}
