@@ -13,7 +13,20 @@ export interface Turn {
   exitCode: number
   toolCalls: ToolCall[]
   /** Tokens and US dollars, as the gateway counted them during this turn. */
-  usage: { input: number; cached: number; output: number; usd: number; unpriced: string[] }
+  usage: {
+    /** With the cached tokens. */
+    input: number
+    cached: number
+    output: number
+    /** The cost of the models that have a price. */
+    usd: number
+    /** The models that have none. */
+    unpriced: string[]
+    /** A subscription paid, so `usd` is what the API would have charged. */
+    notional?: boolean
+    /** Some answer was cut, so a part is estimated from its length. */
+    estimated?: boolean
+  }
 }
 
 export interface ExecOptions {

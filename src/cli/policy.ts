@@ -37,10 +37,12 @@ export async function policyTestCommand(caller: Caller, targets: string[], flags
   const { tool: tools = [] } = flags
   const hasSubjects = targets.length + tools.length > 0
   if (!hasSubjects && !flags.against) {
-    throw new UsageError('Give something to test: a destination such as api.example.com:443, --tool NAME, or --against DIR.')
+    throw new UsageError(
+      'Give something to test: a destination such as api.example.com:443, --tool NAME, or --against DIR.',
+    )
   }
   if (tools.some((name) => !/^[^*\s]+$/.test(name))) {
-    throw new UsageError("--tool needs one real name, such as WebFetch or docs.search, and no pattern.")
+    throw new UsageError('--tool needs one real name, such as WebFetch or docs.search, and no pattern.')
   }
   const destinations = targets.map(destinationOf)
   const addresses = suppliedAddresses(flags.resolve ?? [])

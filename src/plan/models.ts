@@ -8,7 +8,10 @@ import type { Cell, Plan } from './plan.js'
 const ALIAS = /^\D*$|\[|^auto/
 
 export function serversOf({ environment }: Cell): Server[] {
-  return Object.entries(environment.mcp).map(([name, server]) => ({ name, url: 'url' in server ? server.url : undefined }))
+  return Object.entries(environment.mcp).map(([name, server]) => ({
+    name,
+    url: 'url' in server ? server.url : undefined,
+  }))
 }
 
 /** Cursor's protocol is its own, so the gateway sees neither its tools nor its usage. */
@@ -24,7 +27,10 @@ export async function refuseUncounted({ cells, budget, prices, judge }: Plan): P
   const unreadable = [...limited('usd'), ...limited('tokens')].find(isUnreadable)
   if (unreadable) {
     const fix = 'Run it under a profile whose budget has only `attempts` and `duration`, and with no `attemptBudget`.'
-    throw mistakeIn(unreadable, `has a budget in usd or tokens, and the gateway cannot count what cursor() uses. ${fix}`)
+    throw mistakeIn(
+      unreadable,
+      `has a budget in usd or tokens, and the gateway cannot count what cursor() uses. ${fix}`,
+    )
   }
 
   const named = new Map<string, string | undefined>()
@@ -37,25 +43,4 @@ export async function refuseUncounted({ cells, budget, prices, judge }: Plan): P
   const list = await PriceList.load(prices)
   const unpriced = [...named].filter(([model, url]) => !list.knows(model, url))
   if (unpriced.length > 0) throw new UsageError(unpriced.map(([model]) => missingPrice(model)).join('\n'))
-}
-
-/** Finds tool rules that would not do all that they seem to. */
-export function reviewToolRules(cells: readonly Cell[]): string[] {
-  const warnings = cells.flatMap((cell) => {
-    const { firewall, mode } = cell.policy
-    const denies = (stage: string): boolean =>
-      firewall?.rules.some((rule) => rule.stage === stage && rule.verdict === 'deny') ?? false
-    const local = denies('mcp') ? serversOf(cell).filter(({ url }) => url === undefined) : []
-    const limitsTools = denies('inbound') || mode === 'deny-all' || mode === 'allowlist' || firewall?.defaultVerdict === 'deny'
-    return [
-      ...local.map(
-        ({ name }) =>
-          `The MCP server '${name}' runs in the sandbox. A rule that denies its tools hides them from the model, but cannot stop a direct call.`,
-      ),
-      ...(isUnreadable(cell) && limitsTools
-        ? ["The gateway cannot read cursor()'s requests, so it removes none of its tools, and Cursor's servers can still fetch from the web."]
-        : []),
-    ]
-  })
-  return [...new Set(warnings)]
 }

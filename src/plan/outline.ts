@@ -5,7 +5,10 @@ import type { Policies } from './policies.js'
 import { NO_HARNESS, titleOf } from './selection.js'
 
 /** The plan as the records hold it: names and policies, and no variable's value. */
-export type Outline = Pick<RunRecord, 'plan' | 'profile' | 'warnings' | 'budget' | 'judge' | 'failOn' | 'policies' | 'cells'>
+export type Outline = Pick<
+  RunRecord,
+  'plan' | 'profile' | 'warnings' | 'budget' | 'judge' | 'failOn' | 'policies' | 'cells'
+>
 
 /** `config` is the path that the call gave, which a rerun needs too. */
 export function outlineOf(plan: Plan, policies: Policies, config: string | undefined): Outline {

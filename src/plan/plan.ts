@@ -23,7 +23,8 @@ export interface JudgeSpec {
   model: string
   /** The host variable that has its key. */
   source: string
-  baseUrl?: string
+  /** With the API's version. */
+  baseUrl: string
 }
 
 /** One eval in one environment with one harness. */

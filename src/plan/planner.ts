@@ -2,7 +2,7 @@ import type { Level } from '../authoring/registry.js'
 import { UsageError } from '../failure/failure.js'
 import { cellsOf, type Eval, mistakeIn, optionsOf } from './cells.js'
 import { type Declarations, nameOf } from './declarations.js'
-import { refuseUncounted, reviewToolRules } from './models.js'
+import { refuseUncounted } from './models.js'
 import { check, quoted } from './options/check.js'
 import { type ConfigOptions, checkConfig, type LevelOptions, level, type ProfileOptions } from './options/config.js'
 import { text } from './options/values.js'
@@ -11,6 +11,7 @@ import type { Policies } from './policies.js'
 import { refuseConflicts, reviewPolicies, reviewSandboxes, reviewSecrets } from './review.js'
 import { applyOnly, type Selection, select, titleOf } from './selection.js'
 import { relativePath } from './site.js'
+import { reviewToolRules } from './tool-rules.js'
 
 const MOST_ATTEMPTS = 100_000
 
@@ -49,7 +50,7 @@ export async function makePlan(
     ...reviewSecrets(live, config.secrets?.unbrokered ?? 'warn'),
     ...(open ? [ALLOW_ALL_WARNING] : []),
     ...reviewSandboxes(live, root),
-    ...reviewToolRules(live),
+    ...reviewToolRules(live, policies),
     ...(await reviewPolicies(live, policies)),
   ]
   const plan = {

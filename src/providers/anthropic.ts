@@ -9,13 +9,14 @@ const OUTAGES = new Set(['overloaded_error', 'api_error', 'rate_limit_error', 't
 export const anthropic: Api = {
   filterTools(request, keep) {
     prune(request, 'mcp_servers', () => keep({ name: HOSTED.mcp, isHosted: true }))
-    const { name: chosen } = objectOf(request.tool_choice)
+    const removed = new Set<unknown>()
     const isEmptied = prune(request, 'tools', (tool) => {
       const isKept = keep(offerOf(tool))
-      if (!isKept && chosen !== undefined && tool.name === chosen) delete request.tool_choice
+      if (!isKept && tool.name !== undefined) removed.add(tool.name)
       return isKept
     })
-    if (isEmptied) delete request.tool_choice
+    if (isEmptied || removed.has(objectOf(request.tool_choice).name)) delete request.tool_choice
+    if (removed.size > 0) dropReferences(request, removed)
   },
 
   links: (request) => [...objectsOf(request.messages), ...objectsOf(request.system)].flatMap(linksIn),
@@ -42,6 +43,18 @@ function offerOf({ type, name }: JsonObject): Offer {
   if (kind === 'custom') return { name: stringOf(name) ?? '' }
   if (kind === 'mcp_toolset') return { name: HOSTED.mcp, isHosted: true }
   return CONFINED.test(kind) ? { name: stringOf(name) ?? kind } : { name: kind, isHosted: true }
+}
+
+/** Claude Code finds some tools by a search, and the API refuses a request whose history refers to a missing one. */
+function dropReferences({ messages }: JsonObject, removed: ReadonlySet<unknown>): void {
+  for (const block of objectsOf(messages).flatMap(({ content }) => objectsOf(content))) {
+    const isEmptied = prune(
+      block,
+      'content',
+      ({ type, tool_name }) => type !== 'tool_reference' || !removed.has(tool_name),
+    )
+    if (isEmptied) block.content = 'No such tool is available.'
+  }
 }
 
 /** Blocks nest: a tool's result holds documents, and a document holds images. */

@@ -11,6 +11,7 @@ import { diffOf } from './diff.js'
 import type { Journal, Outcome } from './journal.js'
 import { remarksOn } from './remarks.js'
 import type { Session } from './session.js'
+import { overBudget, Spending } from './spending.js'
 import type { Station } from './station.js'
 import { runSetup } from './steps.js'
 import type { Workshop } from './workshop.js'
@@ -42,10 +43,6 @@ export function errorOutcome(thrown: unknown): TryOutcome {
   return { status: 'error', message, retryable: thrown instanceof InfrastructureError && thrown.retryable }
 }
 
-export function overBudget(message: string): Outcome {
-  return { status: 'skipped', skip: 'budget', message }
-}
-
 export async function runAttempt(journal: Journal, image: Image, stage: Stage): Promise<Outcome> {
   for (;;) {
     const { retryable, ...outcome } = await new Try(journal, stage).perform(image).catch(errorOutcome)
@@ -61,18 +58,24 @@ class Try {
   readonly #journal: Journal
   readonly #stage: Stage
   readonly #interruption = new AbortController()
+  readonly #spending: Spending
 
   constructor(journal: Journal, stage: Stage) {
     this.#journal = journal
     this.#stage = stage
+    this.#spending = new Spending(journal, stage.budget, (outcome) => this.#interrupt(outcome))
   }
 
   async perform(image: Image): Promise<TryOutcome> {
     const journal = this.#journal
     const { workshop, turn } = this.#stage
     journal.tries += 1
-    const station = await workshop.station(journal.planned.cell, image, journal.traffic)
-    const outcome = await turn(() => this.#work(station)).catch(errorOutcome)
+    const spending = this.#spending
+    const station = await workshop.station(journal.planned.cell, image, journal.traffic, spending)
+    const worked = await turn(() => this.#work(station)).catch(errorOutcome)
+    const outcome = spending.outcome ?? worked
+    // A call to the judge may have outlasted the body.
+    this.#interrupt(outcome)
 
     const seen = await station.sandbox.observe()
     const [report] = await Promise.all([station.gate.close(), station.sandbox.stop()])
@@ -112,7 +115,7 @@ class Try {
     const journal = this.#journal
     const { cell } = journal.planned
     const { budget, cancelled, session } = this.#stage
-    const { project, threads, vault, log } = session
+    const { project, plan, threads, vault, log } = session
     const interrupted = this.#interruption.signal
     const output = new BodyOutput(vault.masker, (text) => {
       journal.transcript.add({ type: 'log', text })
@@ -127,7 +130,16 @@ class Try {
         name: cell.name,
         hidden: vault.sources,
         timeoutMs: cell.timeoutMs,
-        calls: callsFor({ cell, station, journal, vault, onFault: (error) => this.#interrupt(errorOutcome(error)) }),
+        calls: callsFor({
+          cell,
+          plan,
+          station,
+          journal,
+          vault,
+          spending: this.#spending,
+          signal: AbortSignal.any([interrupted, cancelled]),
+          onFault: (error) => this.#interrupt(errorOutcome(error)),
+        }),
         signals: [interrupted, budget.deadline, cancelled],
         onOutput: (text) => output.write(text),
       }),

@@ -8,9 +8,9 @@ import type { Cell } from '../plan/plan.js'
 import { converseAt } from './agent.js'
 import { diffOf } from './diff.js'
 import type { Journal } from './journal.js'
+import { defaultEvidence, type Hearing, judge } from './judge.js'
 import type { Station } from './station.js'
 import type { Calls } from './thread/messages.js'
-import type { Vault } from './vault.js'
 
 const execOptions = options({
   env: z.record(z.string(), z.string()),
@@ -18,13 +18,12 @@ const execOptions = options({
   background: z.boolean(),
 }).partial()
 
-const NO_USAGE = { input: 0, cached: 0, output: 0, usd: 0, unpriced: [] }
+const judgeOptions = options({ evidence: z.string() }).partial()
 
-export interface CallScope {
+export interface CallScope extends Hearing {
   readonly cell: Cell
   readonly station: Station
   readonly journal: Journal
-  readonly vault: Vault
   /** Told of an infrastructure error, which ends the attempt even if the body catches it. */
   onFault(error: InfrastructureError): void
 }
@@ -45,38 +44,47 @@ export function callsFor(scope: CallScope): Calls {
   return new Proxy({} as Calls, { get: (_target, method: keyof Calls) => guard(method) })
 }
 
+function optionsOf<Options>(call: string, schema: z.ZodType<Options>, written: unknown): Options {
+  const { data, error } = schema.safeParse(written)
+  if (!error) return data
+  throw new Error(
+    error.issues.map(({ path, message }) => `${call}: ${path.join('.') || 'options'} ${message}`).join('\n'),
+  )
+}
+
 class SandboxCalls implements Calls {
   readonly #scope: CallScope
   #talking = false
+  #lastTurn: { prompt: string; text: string } | undefined
 
   constructor(scope: CallScope) {
     this.#scope = scope
   }
 
   async send(prompt: string): Promise<Turn> {
-    const { cell, station, journal } = this.#scope
+    const { cell, station, journal, spending } = this.#scope
     if (!cell.harness) throw new Error('c.send() needs an agent. Set `harness` on the eval or in the config.')
     if (this.#talking) throw new Error('c.send() was called while a turn was under way. Await each turn.')
     this.#admit('c.send()', prompt)
     station.conversation ??= converseAt(station, cell.harness, cell.environment.mcp)
     const began = Date.now()
+    const meter = spending.beginTurn()
     this.#talking = true
     try {
       const turn = await station.conversation.send(prompt)
-      journal.transcript.add({ type: 'turn', prompt, ...turn }, began)
-      return { text: turn.text, exitCode: turn.exitCode, toolCalls: turn.toolCalls, usage: NO_USAGE }
+      journal.transcript.add({ type: 'turn', prompt, ...turn, usage: meter.total }, began)
+      this.#lastTurn = { prompt, text: turn.text }
+      const usage = meter.total ?? { input: 0, cached: 0, output: 0, usd: 0, unpriced: [] }
+      return { text: turn.text, exitCode: turn.exitCode, toolCalls: turn.toolCalls, usage }
     } finally {
       this.#talking = false
+      spending.enforce()
     }
   }
 
   async exec(command: string, written: ExecOptions = {}): Promise<ExecResult> {
     const { station, journal } = this.#scope
-    const { data, error } = execOptions.safeParse(written)
-    if (error)
-      throw new Error(
-        error.issues.map(({ path, message }) => `c.exec(): ${path.join('.') || 'options'} ${message}`).join('\n'),
-      )
+    const data = optionsOf('c.exec()', execOptions, written)
     for (const text of [command, ...Object.values(data.env ?? {})]) this.#admit('c.exec()', text)
     const began = Date.now()
     const result = await station.check(command, { env: data.env, background: data.background, timeoutMs: data.timeout })
@@ -119,8 +127,16 @@ class SandboxCalls implements Calls {
     this.#scope.journal.scores.set(name, value)
   }
 
-  async judge(): Promise<{ pass: boolean; reason: string }> {
-    throw new Error('c.judge() needs a model. Set `judge: { model }` in the config or the profile.')
+  async judge(criterion: string, written = {}): Promise<{ pass: boolean; reason: string }> {
+    if (typeof criterion !== 'string' || !criterion.trim()) throw new Error('c.judge() takes a criterion, as a string.')
+    const { evidence = defaultEvidence(this.#lastTurn, await this.diff()) } = optionsOf(
+      'c.judge()',
+      judgeOptions,
+      written,
+    )
+    const judgement = await judge(criterion, evidence, this.#scope)
+    this.#scope.journal.judgements.push(judgement)
+    return { pass: judgement.pass, reason: judgement.reason }
   }
 
   /** Text on its way into the sandbox must not carry a key that the sandbox is not meant to have. */

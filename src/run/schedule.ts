@@ -6,10 +6,11 @@ import type { RunWriter } from '../records/writer.js'
 import { Progress } from '../report/progress.js'
 import { renderEventLine } from '../report/terminal/lines.js'
 import type { Image } from '../sandbox/sandbox.js'
-import { errorOutcome, overBudget, runAttempt, type Stage } from './attempt.js'
+import { errorOutcome, runAttempt, type Stage } from './attempt.js'
 import type { RunBudget } from './budget.js'
 import { Journal, type Outcome } from './journal.js'
 import type { Session } from './session.js'
+import { overBudget } from './spending.js'
 import type { Workshop } from './workshop.js'
 
 /** Sandboxes that start while others work. More would only compete for the engine. */

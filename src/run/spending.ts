@@ -12,7 +12,7 @@ export function overBudget(message: string): Outcome {
 }
 
 /** One sandbox's use of models, against its attempt's budget and the run's. */
-export class Spending implements Account, Disposable {
+export class Spending implements Account {
   readonly isLimited: boolean
   readonly #journal: Journal
   readonly #budget: RunBudget
@@ -73,10 +73,6 @@ export class Spending implements Account, Disposable {
 
   chargeJudge(usage: Usage): void {
     for (const meter of [this.#journal.judgeMeter, this.#budget.meter]) meter.add(usage)
-  }
-
-  [Symbol.dispose](): void {
-    clearTimeout(this.#grace)
   }
 }
 

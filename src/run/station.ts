@@ -1,4 +1,4 @@
-import type { Gate, Gateway, GatewayEvent } from '../gateway/terms.js'
+import type { Gate, Gateway, GatewayEvent, Terms } from '../gateway/terms.js'
 import type { Conversation } from '../harness/conversation.js'
 import type { Cell, Variables } from '../plan/plan.js'
 import { parseEntry } from '../policy/entry.js'
@@ -15,6 +15,7 @@ export interface StationOptions {
   readonly policy: Policy
   readonly gateway: Gateway
   readonly vault: Vault
+  readonly inspector: Terms['inspector']
   start(wiring: Wiring): Promise<Sandbox>
   onEvent(event: GatewayEvent, party: Party): void
 }
@@ -41,7 +42,16 @@ export class Station {
     this.#values = values
   }
 
-  static async open({ cell, purpose, policy, gateway, vault, start, ...sink }: StationOptions): Promise<Station> {
+  static async open({
+    cell,
+    purpose,
+    policy,
+    gateway,
+    vault,
+    inspector,
+    start,
+    ...sink
+  }: StationOptions): Promise<Station> {
     let station: Station | undefined
     const onEvent = (event: GatewayEvent, party: Party): void =>
       sink.onEvent((party === 'agent' && station?.conversation?.see(event)) || event, party)
@@ -53,7 +63,7 @@ export class Station {
       if (brokered) secrets.push(brokered)
       values.set(spec, brokered?.placeholder ?? value)
     }
-    const gate = gateway.open({ policy, secrets, onEvent, onSecret: (value) => vault.masker.add(value) })
+    const gate = gateway.open({ policy, secrets, inspector, onEvent, onSecret: (value) => vault.masker.add(value) })
     try {
       const sandbox = await start({
         ...captureOf(policy),

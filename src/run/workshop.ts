@@ -1,4 +1,5 @@
 import { createGateway } from '../gateway/gateway.js'
+import type { Account } from '../gateway/inspection/terms.js'
 import type { Gateway } from '../gateway/terms.js'
 import { skillsLayer } from '../harness/skills.js'
 import { fingerprint } from '../plan/cells.js'
@@ -6,6 +7,7 @@ import type { Cell } from '../plan/plan.js'
 import type { EventRecord, PreparationRecord } from '../records/schema.js'
 import { openProvider } from '../sandbox/provider.js'
 import type { Image, ImageCache, Layer, Provider, Sandbox, SandboxSpec, Wiring } from '../sandbox/sandbox.js'
+import { inspectorFor } from './inspection.js'
 import type { Session } from './session.js'
 import { Station, secretsFor } from './station.js'
 import { runPrepare } from './steps.js'
@@ -58,8 +60,8 @@ export class Workshop implements AsyncDisposable {
     return image
   }
 
-  station(cell: Cell, image: Image, traffic: Traffic): Promise<Station> {
-    return this.#open(cell, 'attempt', traffic, (wiring) => this.#providerOf(cell).start(image, wiring))
+  station(cell: Cell, image: Image, traffic: Traffic, account: Account): Promise<Station> {
+    return this.#open(cell, 'attempt', traffic, (wiring) => this.#providerOf(cell).start(image, wiring), account)
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -106,10 +108,12 @@ export class Workshop implements AsyncDisposable {
     purpose: 'prepare' | 'attempt',
     { onEvent }: Traffic,
     start: (wiring: Wiring) => Promise<Sandbox>,
+    account?: Account,
   ): Promise<Station> {
-    const { policies, vault } = this.#session
+    const { plan, policies, vault } = this.#session
     const policy = policies.compile(purpose === 'prepare' ? cell.preparePolicy : cell.policy)
-    return Station.open({ cell, purpose, policy, vault, gateway: this.#gateway, start, onEvent })
+    const inspector = account && inspectorFor(cell, plan, account)
+    return Station.open({ cell, purpose, policy, vault, inspector, gateway: this.#gateway, start, onEvent })
   }
 
   #providerOf({ sandbox }: Cell): Provider {

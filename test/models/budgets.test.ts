@@ -83,7 +83,10 @@ describe("an attempt's spend and tools", needsEngine, () => {
   })
 
   test('an agent that ignores the refusal is cut off, though the body catches that', () => {
-    expect(attemptIn(result, 'insists')).toMatchObject({ status: 'failed', message: expect.stringContaining('2000 tokens') })
+    expect(attemptIn(result, 'insists')).toMatchObject({
+      status: 'failed',
+      message: expect.stringContaining('2000 tokens'),
+    })
     expect(lab.asked('insists')).toHaveLength(2)
   })
 
@@ -92,7 +95,10 @@ describe("an attempt's spend and tools", needsEngine, () => {
   })
 
   test('a model with no price is not called under a budget in dollars', () => {
-    expect(attemptIn(result, 'unpriced')).toMatchObject({ status: 'error', message: expect.stringContaining("prices: { 'acme-2'") })
+    expect(attemptIn(result, 'unpriced')).toMatchObject({
+      status: 'error',
+      message: expect.stringContaining("prices: { 'acme-2'"),
+    })
     expect(lab.asked('unpriced')).toEqual([])
   })
 
@@ -148,8 +154,9 @@ describe.concurrent('with no model', () => {
   })
 
   test('--dry-run shows the attempts against the budget, and starts nothing', async () => {
-    const { exitCode, stdout, runDir } = await runWith('{ usd: 2, attempts: 2 }', '() => {}', '--dry-run')
-    expect(stdout).toMatch(/3 attempts · budget: \$2.*2 attempts · 1 over the budget/)
-    expect([exitCode, runDir]).toEqual([0, undefined])
+    const result = await runWith('{ usd: 2, attempts: 2 }', '() => {}', '--dry-run')
+    expect(result.stdout).toMatch(/3 attempts · budget: \$2.*2 attempts · 1 over the budget/)
+    expect(result.exitCode).toBe(0)
+    expect(() => result.runDir).toThrow('left no records')
   })
 })

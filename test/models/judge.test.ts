@@ -13,8 +13,10 @@ const usage = { input: 900, output: 100 }
 async function runJudged(model, evals, config = '') {
   const models = mockModels(
     ({ prompts: [evidence] }) => {
-      if (evidence.includes('OUTAGE')) return { error: { status: 503, message: `No ${KEY}`, headers: { 'retry-after-ms': '1' } } }
-      if (evidence.includes('MOVED')) return { error: { status: 307, headers: { location: 'https://elsewhere.test/' } } }
+      if (evidence.includes('OUTAGE'))
+        return { error: { status: 503, message: `No ${KEY}`, headers: { 'retry-after-ms': '1' } } }
+      if (evidence.includes('MOVED'))
+        return { error: { status: 307, headers: { location: 'https://elsewhere.test/' } } }
       const verdict = { reason: 'It says so.', pass: evidence.includes('refund') }
       return { text: evidence.includes('RAMBLE') ? 'Well, maybe.' : JSON.stringify(verdict), usage }
     },
@@ -86,7 +88,12 @@ describe('the judge', () => {
   })
 
   test.each(['OUTAGE', 'RAMBLE', 'MOVED', 'too long'])('giving no verdict is an error, even if caught: %s', (name) => {
-    expect(lab.attempt(name)).toMatchObject({ status: 'error', tries: 1, judgements: [], message: expect.stringContaining('judge') })
+    expect(lab.attempt(name)).toMatchObject({
+      status: 'error',
+      tries: 1,
+      judgements: [],
+      message: expect.stringContaining('judge'),
+    })
     expect(lab.result.exitCode).toBe(3)
   })
 
@@ -108,14 +115,17 @@ describe('the judge', () => {
   })
 })
 
-test.concurrent.each(['gpt-5', 'google/gemini-2.5-flash'])("%s judges until the run's budget is spent", async (model) => {
-  const { result, asked } = await runJudged(
-    model,
-    `evaluate('e', async (c) => { for (let n = 0; n < 5; n++) await c.judge('Any.', { evidence: 'refund' }) })`,
-    'budget: { tokens: 2000 },',
-  )
+test.concurrent.each(['gpt-5', 'google/gemini-2.5-flash'])(
+  "%s judges until the run's budget is spent",
+  async (model) => {
+    const { result, asked } = await runJudged(
+      model,
+      `evaluate('e', async (c) => { for (let n = 0; n < 5; n++) await c.judge('Any.', { evidence: 'refund' }) })`,
+      'budget: { tokens: 2000 },',
+    )
 
-  expect(result.exitCode, result.output).toBe(3)
-  expect(result.run.attempts).toMatchObject([{ skip: 'budget', judgements: [{ pass: true }, { pass: true }] }])
-  expect(asked).toHaveLength(2)
-})
+    expect(result.exitCode, result.output).toBe(3)
+    expect(result.run.attempts).toMatchObject([{ skip: 'budget', judgements: [{ pass: true }, { pass: true }] }])
+    expect(asked).toHaveLength(2)
+  },
+)

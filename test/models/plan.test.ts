@@ -31,6 +31,14 @@ test('the plan warns of tool rules that the gateway cannot wholly enforce', asyn
   ])
 })
 
+test("a rule on a command server's tool stops the run where nothing could enforce it", async () => {
+  const ruled = (harness) =>
+    withAgents(`{ harness: ${harness}, environment: { mcp: { db: { command: 'db-server' } } },
+      firewall: defineFirewall({ label: 'keep data', stage: 'mcp', verdict: 'deny', tool_name_glob: 'DB.drop' }) }`)
+  expect(await refusalOf(ruled('codex()'))).toMatch(/'keep data'.*'db'.*Give the server a `url`/)
+  expect((await planOf(ruled('claudeCode()'))).warnings).toHaveLength(1)
+})
+
 test.each([
   ["{ model: 'claude-haiku-4-5' }", 'https://api.anthropic.com/v1'],
   ["{ model: 'claude-haiku-4-5', baseUrl: 'https://llm.test/anthropic/' }", 'https://llm.test/anthropic/v1'],

@@ -11,6 +11,8 @@ import { chat, responses } from '../../src/providers/openai'
 
 const fn = (name) => ({ type: 'function', name })
 const chatFn = (name) => ({ type: 'function', function: { name } })
+const reference = (tool_name) => ({ type: 'tool_reference', tool_name })
+const found = (...content) => ({ content: [{ type: 'tool_result', content }] })
 const search = { type: 'web_search_20250305', name: 'Read' }
 
 describe("taking out hosted tools and the one named 'bad'", () => {
@@ -22,6 +24,17 @@ describe("taking out hosted tools and the one named 'bad'", () => {
       anthropic,
       { tools: [search, { name: 'ok' }], tool_choice: { type: 'tool', name: 'Read' } },
       { tools: [{ name: 'ok' }] },
+    ],
+    [
+      'and what a tool search said of it',
+      anthropic,
+      { tools: [{ name: 'bad' }], messages: [found(reference('bad')), found(reference('bad'), reference('ok'))] },
+      {
+        messages: [
+          { content: [{ type: 'tool_result', content: 'No such tool is available.' }] },
+          found(reference('ok')),
+        ],
+      },
     ],
     ['remote MCP', anthropic, { mcp_servers: [{ url: 'https://a.test' }], tools: [{ type: 'mcp_toolset' }] }, {}],
     ['an unknown type', anthropic, { tools: [{ type: 'browser_20280101', name: 'ok' }] }, {}],
