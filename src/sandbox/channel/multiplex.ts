@@ -23,7 +23,8 @@ export function acceptOver(carrier: Duplex, onStream: (stream: Duplex) => void):
     .on('session', (session) => session.setLocalWindowSize(SESSION_WINDOW))
     .on('stream', (stream) => {
       stream.respond()
-      onStream(stream)
+      // Node frees a batch of writes too early when it ends in an empty one, as node:http's responses do.
+      onStream(Object.assign(stream, { _writev: null }))
     })
     .emit('connection', carrier)
 }
