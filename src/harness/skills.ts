@@ -1,5 +1,6 @@
-import { basename } from 'node:path'
-import type { Layer } from '../sandbox/sandbox.js'
+import { readFileSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import type { FileSpec, Layer } from '../sandbox/sandbox.js'
 import { CLIS } from './clis/index.js'
 import type { HarnessSpec } from './spec.js'
 
@@ -9,5 +10,40 @@ const SHARED_FOLDER = '~/.agents/skills'
 /** They go into the home, so that they stay out of the diff. */
 export function skillsLayer(harness: HarnessSpec | undefined, skills: readonly string[]): Layer {
   const folder = !harness || harness.kind === 'command' ? SHARED_FOLDER : CLIS[harness.kind].skills
-  return { files: skills.map((from) => ({ from, dest: `${folder}/${basename(from)}` })) }
+  const filesOf = (from: string): FileSpec[] => {
+    const dest = `${folder}/${basename(from)}`
+    return [
+      { dest, from },
+      { dest: `${dest}/SKILL.md`, text: instructionsOf(from) },
+    ]
+  }
+  return { files: skills.flatMap(filesOf) }
+}
+
+/** Why an agent would go without one of these skills, and say nothing. It continues a sentence about an eval. */
+export function problemWithSkills(harness: HarnessSpec | undefined, skills: readonly string[]): string | undefined {
+  const names = skills.map((folder) => basename(folder))
+  const twice = names.find((name, index) => names.indexOf(name) !== index)
+  if (twice) return `has two skills in folders named '${twice}', and one would replace the other. Rename one.`
+  const texts = skills.map(instructionsOf)
+  const foreign = names.find((_, index) => texts[index]?.includes('\0'))
+  if (foreign) return `has the skill '${foreign}', whose SKILL.md is not UTF-8. Save it as that.`
+  // Claude Code alone makes do without these.
+  if (!harness || harness.kind === 'command' || harness.kind === 'claude-code') return undefined
+  const unnamed = names.find((_, index) => !isDescribed(texts[index] ?? ''))
+  return (
+    unnamed &&
+    `has the skill '${unnamed}', which ${CLIS[harness.kind].title} may ignore. Start its SKILL.md with \`name:\` and ` +
+      '`description:` between two lines of ---.'
+  )
+}
+
+/** Codex ignores a skill that starts with a byte order mark, and most agents one that starts with a blank line. */
+function instructionsOf(folder: string): string {
+  return readFileSync(join(folder, 'SKILL.md'), 'utf8').trimStart()
+}
+
+function isDescribed(instructions: string): boolean {
+  const [, frontMatter = ''] = /^---(.*?)\n---/s.exec(instructions) ?? []
+  return [/^["']?name["']? *:/m, /^["']?description["']? *:/m].every((key) => key.test(frontMatter))
 }

@@ -1,4 +1,5 @@
 import { UsageError } from '../failure/failure.js'
+import { problemWithSkills } from '../harness/skills.js'
 import type { Network } from '../policy/decision.js'
 import { parseDestination } from '../policy/destination.js'
 import { parseEntry } from '../policy/entry.js'
@@ -13,6 +14,8 @@ const NO_LOOK_UPS: Network = { resolve: async () => undefined, isOwn: () => fals
 
 /** Refuses options that are each valid but together would not do what they promise. */
 export function refuseConflicts(cell: Cell): void {
+  const withSkills = problemWithSkills(cell.harness?.spec, cell.environment.skills)
+  if (withSkills) throw mistakeIn(cell, withSkills)
   const { mode, shadow, firewall } = cell.policy
   if (firewall && mode === 'allow-all') {
     const fix = 'If that is meant, set `firewall: false` on this eval, and bind none on its harness.'

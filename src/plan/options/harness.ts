@@ -5,6 +5,7 @@ import type { Access } from '../../harness/cli.js'
 import { SUBSCRIPTION } from '../../harness/clis/claude-code.js'
 import { CLIS } from '../../harness/clis/index.js'
 import type { CliKind, CliSpec } from '../../harness/spec.js'
+import { isAmbiguousPath } from '../../secrets/scope.js'
 import type { SecretSpec } from '../../secrets/spec.js'
 import type { PlannedHarness, Variables } from '../plan.js'
 import { formatSite } from '../site.js'
@@ -37,7 +38,7 @@ const version = z
 const baseUrl = url
   .refine((href) => href.startsWith('https:'), 'must be an https:// URL, since a key is never sent over plain HTTP.')
   .refine(
-    (href) => !/[?#*;]|[^:]\/\/./.test(href),
+    (href) => !/[?#*]/.test(href) && !isAmbiguousPath(new URL(href).pathname),
     "must be a host and a plain path, such as 'https://llm.example.com/v1'.",
   )
 
