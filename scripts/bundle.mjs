@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process'
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import ncc from '@vercel/ncc'
+import { transformSync } from 'esbuild'
 
 const root = join(import.meta.dirname, '..')
 process.chdir(root)
@@ -15,9 +16,14 @@ async function write(path, content, mode) {
   await writeFile(path, content, { mode })
 }
 
+/** ncc's own minifier leaves out the chunks, which are most of what Node has to parse. Names stay, for stack traces. */
+function shrink(code) {
+  return transformSync(String(code), { minifyWhitespace: true, minifySyntax: true, legalComments: 'none', target: 'es2022' }).code
+}
+
 async function bundle(entry, output, options) {
   const { code, assets } = await ncc(join(root, entry), {
-    minify: true,
+    cache: false,
     target: 'es2022',
     transpileOnly: true,
     quiet: true,
@@ -26,9 +32,9 @@ async function bundle(entry, output, options) {
     ...options,
   })
   await rm(dirname(output), { recursive: true, force: true })
-  await write(output, code)
+  await write(output, shrink(code))
   for (const [name, { source }] of Object.entries(assets)) {
-    if (name !== 'package.json') await write(join(dirname(output), name), source)
+    if (name !== 'package.json') await write(join(dirname(output), name), name.endsWith('.js') ? shrink(source) : source)
   }
 }
 
