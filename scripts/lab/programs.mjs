@@ -6,11 +6,13 @@ import { installCommands } from './debian.mjs'
 /**
  * Programs that tests run on the host, one a line. A test asks with `needs('NAME')` and finds it with `program('NAME')`.
  *
- *     squid: fromDebian('squid', 'squid'),
+ *     jq: fromDebian('jq', 'jq'),
  *     act: fromConda('act=0.2', 'act'),
  */
 export const PROGRAMS = {
   node24: nodeOfVersion(24),
+  node20: nodeOfVersion('20.19'),
+  squid: fromDebian('squid-openssl', 'squid'),
   chromium: fromDebian('chromium', 'chromium'),
   act: fromConda('act=0.2', 'act'),
   actionlint: fromConda('actionlint=1.7', 'actionlint'),

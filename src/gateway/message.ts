@@ -60,6 +60,8 @@ export interface Outgoing {
   readonly isWebSocket: boolean
 }
 
+export type Send = (request: Outgoing, receiver: Receiver) => Flow
+
 /** What a transport tells the pipeline. None of these throws. */
 export interface Receiver {
   /** The connection stands, its certificate is verified, and the request is leaving. */

@@ -3,7 +3,7 @@ import { mayExchange } from '../secrets/exchange.js'
 import type { Key } from '../secrets/keyring.js'
 import { Scrubber } from '../secrets/scrubber.js'
 import type { Connection, GateContext } from './context.js'
-import { lengthOf } from './fields.js'
+import { endToEnd, lengthOf } from './fields.js'
 import { answerFor } from './inbound/socket.js'
 import type { Inspection } from './inspector.js'
 import type { Entry } from './ledger.js'
@@ -15,6 +15,7 @@ import { admitShape } from './request/admission.js'
 import { Preparation } from './request/preparation.js'
 import { type Delivery, deliver, type Outlet } from './response/delivery.js'
 import { hasNoBody, scrubFields, scrubHead, treatmentOf } from './response/treatment.js'
+import { sendRetrying } from './upstream/retry.js'
 
 /** 1xx heads are written with no regard for a slow client, so later ones are dropped. */
 const INFORMATIONAL_HEADS = 16
@@ -68,7 +69,7 @@ export class Transaction implements Receiver, Outlet {
     entry.placeholders = passed
     const scrubber = address.passage.isGuarded ? new Scrubber(gate.keyring, entry.party, keys) : undefined
     this.#sent = { address, keys, scrubber, unsentBytes: Buffer.isBuffer(request.body) ? request.body.length : 0 }
-    this.#flow = send(request, this)
+    this.#flow = sendRetrying(send, request, this)
   }
 
   /** Whether the request is still to be sent. */
@@ -102,7 +103,8 @@ export class Transaction implements Receiver, Outlet {
       if (!this.#sent || !flow) return
       const { address, keys, scrubber } = this.#sent
       if (answer.status >= 100 && answer.status < 200 && answer.status !== 101) {
-        if (this.#informed++ < INFORMATIONAL_HEADS) call.reply.inform(scrubHead(answer, scrubber))
+        const head = scrubHead({ ...answer, fields: endToEnd(answer.fields) }, scrubber)
+        if (this.#informed++ < INFORMATIONAL_HEADS) call.reply.inform(head)
         return
       }
       if (answer.status < 200 && !(socket && call.webSocket))
@@ -129,7 +131,7 @@ export class Transaction implements Receiver, Outlet {
   onEnd(trailers: readonly Field[]): void {
     this.guard(() => {
       if (!this.#delivery || this.entry.received < (this.#expected ?? 0)) throw new Error('the upstream ended early')
-      this.#delivery.end(scrubFields(trailers, this.#sent?.scrubber))
+      this.#delivery.end(endToEnd(trailers))
     })
   }
 
@@ -167,8 +169,9 @@ export class Transaction implements Receiver, Outlet {
     }
   }
 
+  /** Fields are scrubbed only as they leave, since they may repeat a token that is learned from the body. */
   start(head: Head): void {
-    this.#call.reply.start(head)
+    this.#call.reply.start(scrubHead(head, this.#sent?.scrubber))
     this.entry.status = head.status
     this.#state = 'answering'
   }
@@ -182,7 +185,7 @@ export class Transaction implements Receiver, Outlet {
   }
 
   end(chunk: Buffer, trailers: readonly Field[]): void {
-    this.#call.reply.end(chunk, trailers)
+    this.#call.reply.end(chunk, scrubFields(trailers, this.#sent?.scrubber))
     this.#state = 'answered'
   }
 

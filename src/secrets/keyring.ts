@@ -1,8 +1,9 @@
 import type { Destination } from '../policy/destination.js'
 import { EntrySet } from '../policy/entry-set.js'
-import { formsOf, textForm } from './forms.js'
+import { textForm } from './forms.js'
 import { MASK } from './masker.js'
 import { Matcher } from './matcher.js'
+import { Pattern, patternsOf } from './pattern.js'
 import { ANY_PLACEHOLDER, newPlaceholder } from './placeholder.js'
 import { Rewriter } from './rewriter.js'
 import { parseScope, type Scope } from './scope.js'
@@ -23,12 +24,8 @@ export interface Key extends BrokeredSecret {
 export class Keyring {
   readonly #byPlaceholder = new Map<string, Key>()
   readonly #keys: Key[] = []
-  #values: Matcher | undefined
-  #placeholders: Matcher | undefined
-  readonly values = (): Matcher =>
-    (this.#values ??= new Matcher([...new Set(this.#keys.map(({ value }) => value))].flatMap(formsOf)))
-  readonly placeholders = (): Matcher =>
-    (this.#placeholders ??= new Matcher(this.#keys.map(({ placeholder }) => textForm(placeholder))))
+  readonly values = new Matcher(patternsOf)
+  readonly placeholders = new Matcher((placeholder) => [new Pattern(textForm(placeholder))])
   readonly #masking = new Rewriter(this.values, () => MASK)
 
   constructor(secrets: readonly BrokeredSecret[]) {
@@ -39,7 +36,7 @@ export class Keyring {
     return this.#keys
   }
 
-  add(secret: BrokeredSecret, traded: boolean): Key {
+  add(secret: BrokeredSecret, traded: boolean): void {
     const { hosts, only, exchange, prefix } = secret.spec
     const key: Key = {
       ...secret,
@@ -51,9 +48,8 @@ export class Keyring {
     }
     this.#keys.push(key)
     this.#byPlaceholder.set(key.placeholder, key)
-    this.#values = undefined
-    this.#placeholders = undefined
-    return key
+    this.values.add(key.value)
+    this.placeholders.add(key.placeholder)
   }
 
   keyOf(placeholder: string): Key | undefined {

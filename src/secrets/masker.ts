@@ -1,5 +1,5 @@
-import { formsOf } from './forms.js'
 import { Matcher } from './matcher.js'
+import { patternsOf } from './pattern.js'
 import { Rewriter } from './rewriter.js'
 
 export const MASK = '***'
@@ -7,28 +7,25 @@ export const MASK = '***'
 export interface MaskedStream {
   /** What can be shown so far. A tail that may begin a value waits for the next chunk. */
   push(chunk: string): string
-  end(): string
+  end(chunk?: string): string
 }
 
 /** Hides secret values, in every form that we know, in all that the product writes. */
 export class Masker {
-  readonly #values: Set<string>
-  #built: Matcher | undefined
-  readonly #matcher = (): Matcher => (this.#built ??= new Matcher([...this.#values].flatMap(formsOf)))
-  readonly #whole = this.#rewriter()
+  readonly #matcher = new Matcher(patternsOf)
+  readonly #whole = this.stream()
 
   constructor(values: Iterable<string>) {
-    this.#values = new Set(values)
+    for (const value of values) this.add(value)
   }
 
   /** Streams that are already open learn the value too. */
   add(value: string): void {
-    if (!this.#values.has(value)) this.#built = undefined
-    this.#values.add(value)
+    this.#matcher.add(value)
   }
 
   text(text: string): string {
-    return this.#values.size === 0 ? text : this.#whole.end(text)
+    return this.#whole.end(text)
   }
 
   bytes(bytes: Buffer): Buffer {
@@ -48,10 +45,6 @@ export class Masker {
   }
 
   stream(): MaskedStream {
-    return this.#rewriter()
-  }
-
-  #rewriter(): Rewriter {
     return new Rewriter(this.#matcher, () => MASK)
   }
 }

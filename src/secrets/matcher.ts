@@ -1,5 +1,6 @@
 import type { Form } from './forms.js'
-import { Pattern } from './pattern.js'
+import { GRAM, gramAt, slotOf, TABLE_BITS, WINDOW } from './grams.js'
+import type { Pattern } from './pattern.js'
 
 export interface Match {
   readonly form: Form
@@ -7,31 +8,34 @@ export interface Match {
   readonly end: number
 }
 
-const GRAM = 4
-/** Only this many leading characters of a form are indexed, so that a long value costs no more than a short one. */
-const WINDOW = 32
-const TABLE_BITS = 18
-
 /**
- * Finds many forms in one pass. It notes every run of four characters that can occur near the start of a form, and
+ * Finds many values in one pass. It notes every run of four characters that can occur near the start of a form, and
  * then looks at only one such run in each stretch of the text that a form could fill. Clean text is mostly skipped.
  */
 export class Matcher {
-  readonly #patterns: Pattern[]
+  readonly #patternsOf: (value: string) => readonly Pattern[]
+  readonly #values = new Set<string>()
+  /** Values wait here until there is a text to search, which for many there never is. */
+  readonly #unread: string[] = []
+  readonly #patterns: Pattern[] = []
   readonly #table = new Uint8Array(1 << (TABLE_BITS - 3))
-  readonly #window: number
-  readonly #gram: number
+  #window = WINDOW
+  #gram = GRAM
 
-  constructor(forms: readonly Form[]) {
-    this.#patterns = forms.map((form) => new Pattern(form))
-    this.#window = this.#patterns.reduce((least, { shortest }) => Math.min(least, shortest), WINDOW)
-    this.#gram = Math.min(GRAM, this.#window)
-    for (const form of forms) this.#index(form)
+  constructor(patternsOf: (value: string) => readonly Pattern[]) {
+    this.#patternsOf = patternsOf
+  }
+
+  add(value: string): void {
+    if (!this.#values.has(value)) this.#unread.push(value)
+    this.#values.add(value)
   }
 
   /** The longest match at each place where one begins, in order. They may overlap. */
   find(text: string): Match[] {
     const matches: Match[] = []
+    if (this.#unread.length > 0) this.#index()
+    if (this.#patterns.length === 0) return matches
     const stride = this.#window - this.#gram + 1
     for (let probe = stride - 1; probe + this.#gram <= text.length; probe += stride) {
       if (!this.#isKnown(text, probe)) continue
@@ -47,6 +51,7 @@ export class Matcher {
 
   /** How much of `text` no further text can change the matches of. */
   decidedLength(text: string): number {
+    if (this.#unread.length > 0) this.#index()
     let length = text.length
     for (const pattern of this.#patterns) length = Math.min(length, pattern.undecidedFrom(text))
     return length
@@ -62,41 +67,23 @@ export class Matcher {
   }
 
   #isKnown(text: string, at: number): boolean {
-    let gram = 0
-    for (let index = 0; index < this.#gram; index++) gram = shiftIn(gram, text.charCodeAt(at + index))
-    const slot = slotOf(gram)
+    const slot = slotOf(gramAt(text, at, this.#gram))
     return ((this.#table[slot >>> 3] ?? 0) & (1 << (slot & 7))) !== 0
   }
 
-  #index({ places }: Form): void {
-    const mask = -1 >>> (32 - 8 * this.#gram)
-    let grams = new Set([0])
-    let length = 0
-    for (const place of places) {
-      if (length >= this.#window) return
-      const next = new Set<number>()
-      for (const before of grams) {
-        for (const spelling of place) {
-          let gram = before
-          for (let at = 0; at < spelling.length; at++) {
-            gram = shiftIn(gram, spelling.charCodeAt(at)) & mask
-            const slot = slotOf(gram)
-            this.#table[slot >>> 3] = (this.#table[slot >>> 3] ?? 0) | (1 << (slot & 7))
-          }
-          next.add(gram & (mask >>> 8))
-        }
+  #index(): void {
+    const added = this.#unread.splice(0).flatMap((value) => this.#patternsOf(value))
+    for (const pattern of added) {
+      this.#patterns.push(pattern)
+      this.#window = Math.min(this.#window, pattern.shortest)
+    }
+    // A value of under four characters makes the runs shorter for all.
+    const isShorter = this.#window < this.#gram
+    if (isShorter) this.#gram = this.#window
+    for (const pattern of isShorter ? this.#patterns : added) {
+      for (const slot of pattern.slots(this.#gram)) {
+        this.#table[slot >>> 3] = (this.#table[slot >>> 3] ?? 0) | (1 << (slot & 7))
       }
-      grams = next
-      length += Math.min(...place.map((spelling) => spelling.length))
     }
   }
-}
-
-/** Folds letter case, so that a caseless form takes no more room than any other. */
-function shiftIn(gram: number, code: number): number {
-  return (gram << 8) | ((code | 0x20) & 0xff)
-}
-
-function slotOf(gram: number): number {
-  return Math.imul(gram, 0x9e3779b1) >>> (32 - TABLE_BITS)
 }

@@ -1,4 +1,5 @@
-import type { Form } from './forms.js'
+import { type Form, formsOf } from './forms.js'
+import { slotsOf } from './grams.js'
 
 /** How many characters of a form decide whether the end of a chunk is held back. */
 export const LEAD = 3
@@ -7,29 +8,51 @@ const TOKEN_CHARACTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz01
 const CUT_OFF = -2
 const NO_MATCH = -1
 
+const REMEMBERED_VALUES = 64
+const remembered = new Map<string, readonly Pattern[]>()
+
+/** The patterns for every form of a value. They take milliseconds to make, and each attempt has the same values. */
+export function patternsOf(value: string): readonly Pattern[] {
+  if (remembered.size >= REMEMBERED_VALUES) remembered.clear()
+  const patterns = remembered.get(value) ?? formsOf(value).map((form) => new Pattern(form))
+  remembered.set(value, patterns)
+  return patterns
+}
+
 /** Reads one form at a given place in a text. */
 export class Pattern {
   readonly form: Form
   readonly shortest: number = 0
   readonly #longest: number = 0
   readonly #leadPlaces: number = 0
-  readonly #first = new Set<number>()
-  readonly #alphabet = new Set<number>()
+  /** By a character's low byte: whether it may begin the form, and whether it may stand in a token like it. */
+  readonly #first = new Uint8Array(256)
+  readonly #alphabet = new Uint8Array(256)
+  readonly #slots = new Map<number, readonly number[]>()
   readonly #hasBlankLine: boolean
 
   constructor(form: Form) {
     this.form = form
-    this.#hasBlankLine = /\n\r?\n/.test(form.places.map((place) => place[0] || '.').join(''))
+    this.#hasBlankLine = /\n\r?\n/.test(form.value) && form.places.some(([spelling]) => spelling === '\n')
     for (const place of form.places) {
-      const lengths = place.map((spelling) => spelling.length)
+      let [least, most] = [Number.POSITIVE_INFINITY, 0]
+      for (const spelling of place) {
+        least = Math.min(least, spelling.length)
+        most = Math.max(most, spelling.length)
+        mark(this.#alphabet, spelling)
+      }
       if (this.shortest < LEAD) this.#leadPlaces++
-      this.shortest += Math.min(...lengths)
-      this.#longest += Math.max(...lengths)
+      this.shortest += least
+      this.#longest += most
     }
-    for (const spelling of form.places[0] ?? []) this.#first.add(spelling.charCodeAt(0))
-    for (const spelling of new Set([TOKEN_CHARACTERS, ...form.places.flat()])) {
-      for (let at = 0; at < spelling.length; at++) this.#alphabet.add(spelling.charCodeAt(at))
-    }
+    mark(this.#alphabet, TOKEN_CHARACTERS)
+    for (const spelling of form.places[0] ?? []) mark(this.#first, spelling.charAt(0))
+  }
+
+  slots(gramLength: number): readonly number[] {
+    const slots = this.#slots.get(gramLength) ?? slotsOf(this.form, gramLength)
+    this.#slots.set(gramLength, slots)
+    return slots
   }
 
   /** Where the longest match that begins at `start` ends, or a negative number. */
@@ -46,7 +69,7 @@ export class Pattern {
   undecidedFrom(text: string): number {
     let earliest = text.length
     for (let at = text.length - 1; at >= 0 && text.length - at <= this.#longest; at--) {
-      if (!this.#alphabet.has(text.charCodeAt(at))) break
+      if (!this.#alphabet[text.charCodeAt(at) & 0xff]) break
       // A blank line ends a server-sent event.
       if (!this.#hasBlankLine && (text.startsWith('\n\n', at) || text.startsWith('\n\r\n', at))) break
       if (this.#follow(text, at, this.#leadPlaces) !== NO_MATCH) earliest = at
@@ -56,7 +79,7 @@ export class Pattern {
 
   /** Follows all spellings side by side: backtracking would take exponential time on a run of backslashes. */
   #follow(text: string, start: number, count: number): number {
-    if (!this.#first.has(text.charCodeAt(start))) return NO_MATCH
+    if (!this.#first[text.charCodeAt(start) & 0xff]) return NO_MATCH
     let ends = [start]
     let cutOff = false
     for (let index = 0; index < count; index++) {
@@ -73,4 +96,8 @@ export class Pattern {
     }
     return Math.max(...ends)
   }
+}
+
+function mark(table: Uint8Array, characters: string): void {
+  for (let at = 0; at < characters.length; at++) table[characters.charCodeAt(at) & 0xff] = 1
 }

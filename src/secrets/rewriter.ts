@@ -6,7 +6,7 @@ export type Replace = (form: Form, found: string, next: string) => string
 
 /** Replaces matches in one stream. The result does not depend on where the chunks were cut. */
 export class Rewriter {
-  readonly #matcher: () => Matcher
+  readonly #matcher: Matcher
   readonly #replace: Replace
   #held = ''
   /** How much of what is held needs no more writing. */
@@ -14,8 +14,7 @@ export class Rewriter {
   /** How much of what is held lies inside a match that was replaced. */
   #covered = 0
 
-  /** The matcher is asked for anew with each chunk, since values are learned while streams are open. */
-  constructor(matcher: () => Matcher, replace: Replace) {
+  constructor(matcher: Matcher, replace: Replace) {
     this.#matcher = matcher
     this.#replace = replace
   }
@@ -26,7 +25,7 @@ export class Rewriter {
 
   push(chunk: string): string {
     const text = this.#held + chunk
-    return this.#rewrite(text, this.#matcher().decidedLength(text))
+    return this.#rewrite(text, this.#matcher.decidedLength(text))
   }
 
   end(chunk = ''): string {
@@ -36,7 +35,7 @@ export class Rewriter {
 
   /** Lets out a tail that is too short to tell anything. A match that it turns out to begin is still replaced. */
   release(): string {
-    if (this.#held.trimEnd().length >= LEAD || this.#matcher().find(this.#held).length > 0) return ''
+    if (this.#held.trimEnd().length >= LEAD || this.#matcher.find(this.#held).length > 0) return ''
     const tail = this.#held.slice(this.#written)
     this.#written = this.#held.length
     return tail
@@ -46,7 +45,7 @@ export class Rewriter {
     let output = ''
     let written = this.#written
     let covered = this.#covered
-    for (const { form, start, end } of this.#matcher().find(text)) {
+    for (const { form, start, end } of this.#matcher.find(text)) {
       if (start >= decided) break
       // Overlapping matches become one replacement, so that no part of either is left.
       if (start >= covered) {

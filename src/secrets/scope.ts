@@ -1,4 +1,5 @@
 import { UsageError } from '../failure/failure.js'
+import { fits } from '../policy/glob.js'
 
 /** One item of a secret's `only`. */
 export interface Scope {
@@ -55,19 +56,4 @@ export function isAmbiguousPath(path: string): boolean {
     // Malformed or overlong UTF-8, which some servers read as dots and slashes.
     return true
   }
-}
-
-/** A regular expression would backtrack on a long path from the sandbox. */
-function fits(pieces: readonly string[], path: string): boolean {
-  const [first = '', ...middle] = pieces
-  const last = middle.pop()
-  if (last === undefined) return path === first
-  if (!path.startsWith(first)) return false
-  let at = first.length
-  for (const piece of middle) {
-    const found = path.indexOf(piece, at)
-    if (found === -1) return false
-    at = found + piece.length
-  }
-  return path.length - last.length >= at && path.endsWith(last)
 }

@@ -23,6 +23,8 @@ export interface SecretSpec {
   exchange?: { endpoint: string; fields: string[] }
   /** The harness's own key. Its `only` lists the endpoints that the agent needs. */
   harness?: boolean
+  /** A subscription's token, so the cost of what it is used for is notional. */
+  notional?: boolean
 }
 
 /** A brokered secret within one attempt. It lives only in the host process's memory. */

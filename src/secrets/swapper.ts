@@ -78,7 +78,7 @@ export class Swapper {
 }
 
 /** The inside of `Authorization: Basic`, or undefined when the value is something else or is malformed. */
-export function readBasic(value: string): { scheme: string; credentials: string } | undefined {
+function readBasic(value: string): { scheme: string; credentials: string } | undefined {
   const [, scheme, encoded] = BASIC.exec(value) ?? []
   if (scheme === undefined || encoded === undefined) return undefined
   const bytes = Buffer.from(encoded, 'base64')

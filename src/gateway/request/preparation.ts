@@ -11,7 +11,7 @@ import { Refusal } from '../refusal.js'
 import { isEnveloped } from '../response/envelopes.js'
 import type { Address } from './address.js'
 import { admitKey } from './admission.js'
-import { admitHarnessRequest } from './harness-only.js'
+import { admitHarnessKey, admitHarnessRequest } from './harness.js'
 import { askForReadable } from './readable.js'
 import { readWhole } from './whole-body.js'
 
@@ -68,7 +68,10 @@ export class Preparation {
       const { name } = swapper.unfit.spec
       throw new Refusal(`${name} has a line break or another character that a header cannot hold. Check its value.`)
     }
-    for (const key of swapper.swapped) admitKey(key, call, this.#address)
+    for (const key of swapper.swapped) {
+      admitKey(key, call, this.#address)
+      if (key.spec.harness) admitHarnessKey(key, call)
+    }
     if (passage.decision?.harnessOnly) admitHarnessRequest(call, this.#address, swapper.swapped)
 
     const hasTrailers = fieldValue(fields, 'trailer') !== undefined && lengthOf(call.fields) === undefined

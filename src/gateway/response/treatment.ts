@@ -1,4 +1,3 @@
-import { brokerTokens } from '../../secrets/exchange.js'
 import type { Key } from '../../secrets/keyring.js'
 import { type Filter, NOTHING, type Scrubber } from '../../secrets/scrubber.js'
 import type { GateContext } from '../context.js'
@@ -8,6 +7,7 @@ import type { Hold } from '../quota.js'
 import { acceptedCodings } from '../request/readable.js'
 import { codingOf } from './codings.js'
 import { EnvelopeFilter, isEnveloped } from './envelopes.js'
+import { trade } from './trade.js'
 import { WebSocketFilter } from './web-socket.js'
 
 /** How one response's body reaches the sandbox. Whatever has to read a body, for its usage say, wraps `filter` or `whole`. */
@@ -41,7 +41,7 @@ const UNCHANGED: Filter = { push: (chunk) => chunk, end: () => NOTHING }
 export function treatmentOf(answer: Head, circumstances: Circumstances): Treatment {
   const { gate, call, scrubber, exchanged, hold } = circumstances
   if (hasOddFraming(answer.fields)) throw new Error('the response has a transfer coding other than chunked')
-  const head = scrubHead(answer, scrubber)
+  const head = { ...answer, fields: endToEnd(answer.fields) }
   const length = lengthOf(answer.fields)
   const asItIs = (filter: Filter): Treatment => ({ head: { ...head, fields: withLength(head.fields, length) }, filter })
   if (!scrubber) return asItIs(UNCHANGED)
@@ -63,7 +63,7 @@ export function treatmentOf(answer: Head, circumstances: Circumstances): Treatme
 
   if (exchanged && head.status < 300) {
     const unpack = (body: Buffer): Buffer => (coding ? codingOf(coding).whole(body, { maxOutputLength: limit }) : body)
-    return { head: decoded, limit, whole: (body) => scrubber.bytes(trade(unpack(body), exchanged, gate)) }
+    return { head: decoded, limit, whole: (body) => trade(unpack(body), exchanged, scrubber, gate) }
   }
   if (isEnveloped(type)) {
     const inner = fieldValue(head.fields, 'grpc-encoding') ?? fieldValue(head.fields, 'connect-content-encoding')
@@ -90,17 +90,18 @@ export function hasNoBody({ method }: Call, { status, isLast = false }: Head): b
 }
 
 export function scrubHead(head: Head, scrubber: Scrubber | undefined): Head {
-  return { ...head, reason: scrubber?.text(head.reason) ?? head.reason, fields: scrubFields(head.fields, scrubber) }
+  return scrubber ? { ...head, reason: scrubber.text(head.reason), fields: scrubFields(head.fields, scrubber) } : head
 }
 
-export function scrubFields(written: readonly Field[], scrubber: Scrubber | undefined): Field[] {
-  const fields = endToEnd(written)
-  if (!scrubber) return fields
+export function scrubFields(fields: readonly Field[], scrubber: Scrubber | undefined): readonly Field[] {
+  if (!scrubber || fields.length === 0) return fields
   // One search over all of them is quicker, and nearly always finds nothing.
   let all = ''
   for (const { name, value } of fields) all += `${name}:${value}:`
   if (scrubber.text(all) === all) return fields
-  return fields.map(({ name, value }) => field(scrubber.text(name), scrubber.text(value)))
+  return fields.map((each) =>
+    each.key === 'content-length' ? each : field(scrubber.text(each.name), scrubber.text(each.value)),
+  )
 }
 
 function mustBeReadable(status: number, type: string): void {
@@ -110,16 +111,6 @@ function mustBeReadable(status: number, type: string): void {
   if (!charsets.every((charset) => READABLE_CHARSET.test(charset)) || /grpc-web-text/i.test(type)) {
     throw new Error(`the response is of the type '${type}', in which the gateway cannot look for keys`)
   }
-}
-
-function trade(answer: Buffer, key: Key, { keyring, limits, terms }: GateContext): Buffer {
-  const onToken = (token: string): void => {
-    if (keyring.keys.length - terms.secrets.length >= limits.exchangedTokens || token.length > limits.tokenBytes) {
-      throw new Error(`an attempt may obtain ${limits.exchangedTokens} tokens of up to ${limits.tokenBytes} bytes`)
-    }
-    terms.onSecret?.(token)
-  }
-  return answer.length === 0 ? answer : Buffer.from(brokerTokens(answer.toString(), key, keyring, onToken))
 }
 
 /** Resolves to the same bytes, unless they or what they unpack to hold a key. */

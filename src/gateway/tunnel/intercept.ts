@@ -32,12 +32,7 @@ export async function intercept(gate: GateContext, raw: Duplex, host: string, en
     const fail = (error?: NodeJS.ErrnoException): void => {
       settle()
       socket.destroy()
-      if (entry.refusal) return reject(entry.refusal)
-      if (error && !DISTRUST.test(error.code ?? '')) {
-        return reject(new Error(`TLS with the client failed: ${error.code ?? error.message}`))
-      }
-      if (gate.distrusted.size < DISTRUSTED_HOSTS) gate.distrusted.add(gate.keyring.hide(host))
-      reject(new Error("the client did not accept the gateway's certificate"))
+      reject(entry.refusal ?? failureOf(error, gate, host))
     }
     const hangUp = (): void => fail()
     const settle = (): void => {
@@ -52,4 +47,12 @@ export async function intercept(gate: GateContext, raw: Duplex, host: string, en
       resolve(Object.assign(socket, { secureConnecting: false }))
     })
   })
+}
+
+/** Why a handshake ended. A client that distrusts us is noted, so that the agent is not blamed. */
+function failureOf(error: NodeJS.ErrnoException | undefined, gate: GateContext, host: string): Error {
+  if (error && !DISTRUST.test(error.code ?? ''))
+    return new Error(`TLS with the client failed: ${error.code ?? error.message}`)
+  if (gate.distrusted.size < DISTRUSTED_HOSTS) gate.distrusted.add(gate.keyring.hide(host))
+  return new Error("the client did not accept the gateway's certificate")
 }

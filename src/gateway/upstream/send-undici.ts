@@ -20,6 +20,7 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
   #resume: (() => void) | undefined
   #isPaused = false
   #isOver = false
+  #hasNoBody = false
 
   constructor(receiver: Receiver) {
     this.#receiver = receiver
@@ -34,6 +35,8 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
   onHeaders(status: number, raw: Buffer[], resume: () => void, reason: string): boolean {
     this.#resume = resume
     this.#receiver.onHead({ status, reason, fields: fieldsOf(raw) })
+    // These may state the length of a body that they never have (RFC 9110 §8.6), which undici takes for a fault.
+    this.#hasNoBody = status === 204 || status === 304
     return true
   }
 
@@ -50,7 +53,8 @@ class Handler implements Dispatcher.DispatchHandler, Flow {
 
   onError(error: Error): void {
     this.#isOver = true
-    this.#receiver.onError(error)
+    if (this.#hasNoBody) this.#receiver.onEnd([])
+    else this.#receiver.onError(error)
   }
 
   pause(): void {

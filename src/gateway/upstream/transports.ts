@@ -1,14 +1,12 @@
 import type { Way } from '../judge.js'
 import type { Limits } from '../limits.js'
-import type { Flow, Outgoing, Receiver } from '../message.js'
+import type { Send } from '../message.js'
 import type { Connector } from './connector.js'
 import { Http2Sessions } from './http2-sessions.js'
 import type { Pools } from './pools.js'
 import { sendByHttp } from './send-http.js'
 import { sendByHttp2 } from './send-http2.js'
 import { sendByUndici } from './send-undici.js'
-
-export type Send = (request: Outgoing, receiver: Receiver) => Flow
 
 export interface Needs {
   readonly isSecure: boolean

@@ -1,5 +1,5 @@
 import type { Key } from '../../secrets/keyring.js'
-import { readBasic } from '../../secrets/swapper.js'
+import { fieldValue } from '../fields.js'
 import type { Call } from '../message.js'
 import { Refusal } from '../refusal.js'
 import type { Address } from './address.js'
@@ -7,6 +7,14 @@ import type { Address } from './address.js'
 /** Not every name with 'key' or 'session' in it: agents send Idempotency-Key and session ids. */
 const CREDENTIAL =
   /^\$?(key|cookie2?|sig|jwt)$|auth(?!or($|[^i]))|bearer|(api|access|secret|subscription|session)[-_]?key|(token|secret|password|credentials?|signature)$/i
+
+/** A 401 for the harness's key counts as the provider's fault, so an agent must not be able to spoil that key. */
+export function admitHarnessKey({ spec, placeholder }: Key, { fields }: Call): void {
+  for (const name of spec.headers ?? []) {
+    const value = fieldValue(fields, name)?.replace(name === 'authorization' ? /^bearer /i : /^/, '')
+    if (value !== undefined && value !== placeholder) throw new Refusal(`${spec.name} must be all that '${name}' holds`)
+  }
+}
 
 /**
  * A host that is reachable only for the harness's sake takes the harness's key and no other credential. Otherwise
@@ -17,10 +25,7 @@ export function admitHarnessRequest(call: Call, { way, query }: Address, swapped
   const own = [...swapped].filter(({ spec }) => spec.harness).map(({ placeholder }) => placeholder)
   if (own.length === 0) throw new Refusal(`${host} takes only the harness's own requests, with the harness's key`)
 
-  const isOwn = (value: string): boolean => {
-    const parts = readBasic(value)?.credentials.split(':') ?? [value.replace(/^(bearer|token) +/i, '')]
-    return parts.every((part) => part === '' || own.includes(part))
-  }
+  const isOwn = (value: string): boolean => value === '' || own.includes(value.replace(/^bearer /i, ''))
   const named: [string, string][] = call.fields.map(({ key, value }) => [key, value])
   if (query !== '') named.push(...new URLSearchParams(query.replaceAll(';', '&')))
   for (const [name, value] of named) {
