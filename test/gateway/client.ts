@@ -55,7 +55,9 @@ export function clientOf(port, gatewayCa) {
     request: async (url, options) => answerOf(await open(url, options)),
     async http2(host, options) {
       const socket = await secure(host, { ALPNProtocols: ['h2'], ...options })
-      return http2.connect(`https://${host}`, { createConnection: () => socket }).on('error', () => {})
+      return http2
+        .connect(`https://${host}:${options?.port ?? 443}`, { createConnection: () => socket })
+        .on('error', () => {})
     },
   }
 }

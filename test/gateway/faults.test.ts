@@ -102,6 +102,18 @@ describe('an upstream that fails', () => {
     }
   })
 
+  test('a reset is not taken for the end of a body that has no length', async () => {
+    const rig = await openRig({ secrets })
+    for (const [name, protocol] of Object.entries({ 'api.test': 'https', 'plain.test': 'http' })) {
+      const handler = (_, __, { socket }) => socket.write('HTTP/1.0 200 OK\r\n\r\nhalf\n')
+      const { url, server } = await rig.upstream(name, { protocol, handler })
+      const [response, [raw]] = await Promise.all([rig.open(url), once(server, 'connection')])
+      await nextText(response)
+      raw.resetAndDestroy()
+      expect(await answerOf(response)).toMatchObject({ isWhole: false })
+    }
+  })
+
   test('a body that lasts until the connection closes is whole', async () => {
     const rig = await rawUpstreams((socket) => socket.end('HTTP/1.0 200 OK\r\n\r\nall of it'))
     for (const url of URLS) expect(await rig.request(url)).toMatchObject({ text: 'all of it', isWhole: true })
@@ -147,7 +159,7 @@ describe('an upstream that fails', () => {
     await rig.serve(
       'db.test',
       5432,
-      net.createServer((socket) => socket.on('data', () => socket.resetAndDestroy())),
+      net.createServer((socket) => socket.on('data', () => socket.write('half') && socket.resetAndDestroy())),
     )
     const { socket } = await rig.connect('db.test:5432')
     socket.write('query')

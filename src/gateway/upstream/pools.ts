@@ -48,7 +48,7 @@ export class Pools {
         new Pool('https://judged.invalid', {
           connect: (_options, done) => {
             this.#connector.secure(way, ['http/1.1']).then(
-              (socket) => done(null, socket),
+              (socket) => done(null, socket.prependListener('error', keepReset)),
               (error: Error) => done(error, null),
             )
           },
@@ -64,4 +64,9 @@ export class Pools {
     this.#agents.clear()
     this.#dispatchers.clear()
   }
+}
+
+/** undici takes an ECONNRESET for the end of a body that has no length, and would pass half of it off as whole. */
+function keepReset(error: NodeJS.ErrnoException): void {
+  if (error.code === 'ECONNRESET') error.code = 'UND_ERR_SOCKET'
 }

@@ -1,0 +1,153 @@
+import fc from 'fast-check'
+import { describe, expect, test } from 'vitest'
+import { Keyring } from '../../src/secrets/keyring'
+import { Masker } from '../../src/secrets/masker'
+import { broker } from '../../src/secrets/placeholder'
+import { Scrubber } from '../../src/secrets/scrubber'
+import { Swapper } from '../../src/secrets/swapper'
+import { cut, ENCODINGS, SEEDED, sizes, surroundings, values } from './arbitraries'
+
+const holds = (...arbitraries) => fc.assert(fc.property(...arbitraries), SEEDED)
+const encodings = fc.constantFrom(...Object.keys(ENCODINGS))
+
+function keyringOf(value) {
+  const secret = broker({ name: 'KEY', hosts: ['api.test'], in: ['headers', 'query', 'body'], to: 'all' }, value)
+  const keyring = new Keyring([secret])
+  return { keyring, placeholder: secret.placeholder, scrubber: new Scrubber(keyring, 'agent', []) }
+}
+
+const filtered = (filter, chunks) => Buffer.concat([...chunks.map((chunk) => filter.push(chunk)), filter.end()])
+
+describe('the scrubber', () => {
+  test('leaves a text that decodes to the same, with the placeholder for the value', () => {
+    holds(values, encodings, surroundings, surroundings, (value, encoding, before, after) => {
+      const { encode, decode } = ENCODINGS[encoding]
+      const { scrubber, placeholder } = keyringOf(value)
+      const scrubbed = scrubber.bytes(Buffer.from(encode(before + value + after)))
+      // Inside base64, spaces keep what follows in step.
+      const [start, end] = decode(`${scrubbed}`).split(placeholder)
+      expect([start, end.trimStart()]).toEqual([before, after.trimStart()])
+    })
+  })
+
+  test('gives the same result however the data is cut', () => {
+    holds(values, encodings, surroundings, sizes, (value, encoding, around, lengths) => {
+      const { scrubber } = keyringOf(value)
+      const bytes = Buffer.from(ENCODINGS[encoding].encode(around + value + around + value))
+      expect(`${filtered(scrubber.replacing(), cut(bytes, lengths))}`).toBe(`${scrubber.bytes(bytes)}`)
+    })
+  })
+
+  test('ends binary data before any of a value has passed', () => {
+    holds(values, encodings, fc.uint8Array(), sizes, (value, encoding, noise, lengths) => {
+      const filter = keyringOf(value).scrubber.forbidding()
+      const chunks = cut(Buffer.concat([noise, Buffer.from(ENCODINGS[encoding].encode(value))]), lengths)
+      let passed = 0
+      expect(() => {
+        for (const chunk of chunks) passed += filter.push(chunk).length
+        filter.end()
+      }).toThrow('holds a secret')
+      // What an encoding puts before the value, such as `k=` or quotes, may pass.
+      expect(passed).toBeLessThanOrEqual(noise.length + 3)
+    })
+  })
+
+  test('changes nothing in data that holds no value, however near it comes', () => {
+    const longer = values.filter((value) => value.length > 8 && !value.includes('\n'))
+    holds(longer, fc.uint8Array({ size: 'medium' }), sizes, (value, noise, lengths) => {
+      const { scrubber } = keyringOf(value)
+      const nearMiss = Buffer.from([...value].slice(0, -1).join(''))
+      const bytes = Buffer.concat([noise, nearMiss, Buffer.of(0), noise, nearMiss])
+      for (const filter of [scrubber.replacing(), scrubber.forbidding()]) {
+        expect(filtered(filter, cut(bytes, lengths)).equals(bytes)).toBe(true)
+      }
+    })
+  })
+
+  test('holds back a wrong guess exactly as it does a right one', () => {
+    const value = 'sk-live-7Hq2Zx9Lm4Vb8Nc1'
+    const { scrubber } = keyringOf(value)
+    for (let length = 4; length < value.length; length++) {
+      const passed = (guess) => `${scrubber.replacing().push(Buffer.from(`echo ${guess}`))}`
+      expect(passed(`${value.slice(0, length - 1)}0`)).toBe(passed(value.slice(0, length)))
+    }
+  })
+})
+
+describe('the masker', () => {
+  test('masks a value in any encoding, over any chunks', () => {
+    holds(values, encodings, surroundings, sizes, (value, encoding, around, lengths) => {
+      const { encode } = ENCODINGS[encoding]
+      const masker = new Masker([value])
+      const text = encode(around + value + around)
+      const stream = masker.stream()
+
+      const masked =
+        cut(text, lengths)
+          .map((chunk) => stream.push(chunk))
+          .join('') + stream.end()
+
+      expect(masked).toBe(masker.text(text))
+      const [start, end] = masked.split('***')
+      expect([text.startsWith(start), text.endsWith(end)]).toEqual([true, true])
+      // Besides the surroundings, there may be a line break and padding.
+      expect(start.length + end.length).toBeLessThanOrEqual(encode(around + around).length + 3)
+    })
+  })
+
+  test('leaves no part of values that overlap or contain each other', () => {
+    expect(new Masker(['abcdef', 'defghi', 'cd']).text('<abcdefghi> <cd>')).toBe('<***> <***>')
+  })
+
+  test('masks each substantial line of a multi-line value, but not its armour or its braces', () => {
+    const masker = new Masker(['{\n-----BEGIN KEY-----\nMIIEvQIBADANBg\n}\n'])
+    expect(masker.text('{ -----BEGIN KEY----- | MIIEvQIBADANBg }')).toBe('{ -----BEGIN KEY----- | *** }')
+  })
+
+  test('an open stream learns a later value, even a shorter one', () => {
+    const masker = new Masker(['the-first-long-value'])
+    const stream = masker.stream()
+    const start = stream.push('a pin, ')
+    masker.add('42')
+    expect(start + stream.push('4') + stream.push('2, the-first-long-value') + stream.end()).toBe('a pin, ***, ***')
+  })
+
+  test('masks the strings of JSON data, and bytes', () => {
+    const masker = new Masker(['pässword', '', ' '])
+    expect(masker.deep({ a: ['pässword', 1, null], b: { c: 'a b' } })).toEqual({ a: ['***', 1, null], b: { c: 'a b' } })
+    expect(masker.bytes(Buffer.from('é pässword'))).toEqual(Buffer.from('é ***'))
+  })
+})
+
+describe('the swapper', () => {
+  const always = () => true
+
+  test('writes a value so that each place decodes to it', () => {
+    holds(values, surroundings, (value, around) => {
+      const { keyring, placeholder } = keyringOf(value)
+      const swapper = new Swapper(keyring, always)
+      const [sent, meant] = [placeholder, value].map((key) => around + key + around + key)
+      const inBody = (type, { encode, decode }) => decode(`${swapper.body(Buffer.from(encode(sent)), type, always)}`)
+      const { raw, form, JSON: json, base64 } = ENCODINGS
+
+      expect([
+        form.decode(swapper.query(form.encode(sent))),
+        base64.decode(swapper.header('authorization', `Basic ${base64.encode(sent)}`).slice(6)),
+        inBody('application/x-www-form-urlencoded', form),
+        inBody('application/json', json),
+        inBody('application/octet-stream', raw),
+      ]).toEqual(Array(5).fill(meant))
+    })
+  })
+
+  test('notices a placeholder in a streamed body, over any chunks', () => {
+    const { keyring, placeholder } = keyringOf('a-value')
+    holds(surroundings, sizes, fc.boolean(), (around, lengths, isWhole) => {
+      const swapper = new Swapper(keyring, always)
+      const stream = swapper.noteStream()
+      for (const chunk of cut(around + placeholder.slice(isWhole ? 0 : 1) + around, lengths)) stream.push(chunk)
+      stream.end()
+      expect([swapper.passed.size, swapper.swapped.size]).toEqual([Number(isWhole), 0])
+    })
+  })
+})
