@@ -1,18 +1,46 @@
+import { UsageError } from '../../failure/failure.js'
 import type { EventRecord } from '../../records/schema.js'
+import { rollUpTools, type ToolUse } from '../tools.js'
 import { counted } from '../wording.js'
 import type { EventKind, EventRow, PackedEvents } from './data.js'
 
-export interface Room {
+interface Room {
   readonly events: number
   /** Of distinct hosts, URLs and reasons. */
   readonly characters: number
 }
 
 /** For any event, and then a further quarter for refusals, audits and failures: a flood must not crowd those out. */
-export const EVENT_ROOM: Room = { events: 200_000, characters: 24_000_000 }
+const EVENT_ROOM: Room = { events: 200_000, characters: 24_000_000 }
 const RESERVE = 1.25
 
-export class EventPacker {
+/** One pass gives the page's events, and the tools that any event names. A damaged log is read as far as it goes. */
+export async function packEvents(
+  log: AsyncIterable<EventRecord> | Iterable<EventRecord>,
+  began: number,
+  room = EVENT_ROOM,
+): Promise<{ events: PackedEvents; tools: ToolUse[]; omitted: number }> {
+  const packer = new EventPacker(began, room)
+  const notes: string[] = []
+  async function* packing(): AsyncGenerator<EventRecord> {
+    try {
+      for await (const event of log) {
+        packer.add(event)
+        yield event
+      }
+    } catch (thrown) {
+      if (!(thrown instanceof UsageError)) throw thrown
+      notes.push("events.jsonl is missing or damaged, so events may be missing here. 'reeval events' names the fault.")
+    }
+  }
+  const rolledUp = await rollUpTools(packing())
+  if (packer.omitted > 0) {
+    notes.push(`This page has no room for ${counted(packer.omitted, 'more event')}. 'reeval events' prints them all.`)
+  }
+  return { ...rolledUp, events: { ...packer.packed(), note: notes.join(' ') } }
+}
+
+class EventPacker {
   readonly #began: number
   readonly #room: Room
   readonly #lists = {
@@ -22,9 +50,9 @@ export class EventPacker {
   }
   readonly #rows: EventRow[] = []
   #characters = 0
-  #omitted = 0
+  omitted = 0
 
-  constructor(began: number, room = EVENT_ROOM) {
+  constructor(began: number, room: Room) {
     this.#began = began
     this.#room = room
   }
@@ -32,7 +60,7 @@ export class EventPacker {
   add({ attempt, time, duration_ms, sent, received, egress_url, ...kind }: EventRecord): void {
     const share = kind.verdict === 'allow' && kind.error === undefined ? 1 : RESERVE
     if (this.#rows.length >= this.#room.events * share || this.#characters >= this.#room.characters * share) {
-      this.#omitted += 1
+      this.omitted += 1
       return
     }
     const { kinds, owners, urls } = this.#lists
@@ -49,7 +77,6 @@ export class EventPacker {
 
   packed(): PackedEvents {
     const { kinds, owners, urls } = this.#lists
-    const note = `This page has no room for ${counted(this.#omitted, 'more event')}. 'reeval events' prints them all.`
     return {
       began: this.#began,
       kinds: Array.from(kinds.keys(), (json): EventKind => JSON.parse(json)),
@@ -57,7 +84,6 @@ export class EventPacker {
       urls: [...urls.keys()],
       // The log has them in the order in which they ended.
       rows: this.#rows.sort((a, b) => a[2] - b[2]),
-      note: this.#omitted > 0 ? note : undefined,
     }
   }
 

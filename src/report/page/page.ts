@@ -2,19 +2,20 @@ import { createHash } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { readEvents } from '../../records/reader.js'
-import type { EventRecord, RunRecord } from '../../records/schema.js'
-import { rollUpTools, toolsTable } from '../tools.js'
+import type { RunRecord } from '../../records/schema.js'
+import { toolsTable } from '../tools.js'
 import { counted, present } from '../wording.js'
 import { CallTally } from './calls.js'
 import type { Blocks } from './data.js'
 import { readDetails } from './details.js'
-import { EventPacker } from './events.js'
+import { packEvents } from './events.js'
 
 /** report.html, in pieces: the studio's script and styles, and the masked records in `dir`. */
 export async function* renderPage(run: RunRecord, dir: string, dist: string): AsyncGenerator<string> {
   const asset = (name: string): Promise<string> => readFile(join(dist, 'studio', name), 'utf8')
   const [script, style] = await Promise.all([asset('index.js'), asset('index.css')])
   yield `<!doctype html>
+<!-- The licences of the libraries in this page are in reeval-action's dist/studio/licenses.txt. -->
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -38,17 +39,10 @@ ${block('run', run)}`
     yield block(`attempt-${id}`, detail)
   }
 
-  const packer = new EventPacker(Date.parse(run.startedAt) || 0)
-  async function* packing(): AsyncGenerator<EventRecord> {
-    for await (const event of readEvents(dir)) {
-      packer.add(event)
-      yield event
-    }
-  }
-  const { tools, omitted } = await rollUpTools(packing())
+  const { events, tools, omitted } = await packEvents(readEvents(dir), Date.parse(run.startedAt) || 0)
   const uncounted = present([omitted > 0 && counted(omitted, 'event'), unread > 0 && counted(unread, 'transcript')])
   const note = uncounted.length > 0 ? `Not counted, for lack of room: ${uncounted.join(' and ')}.` : undefined
-  yield block('events', packer.packed())
+  yield block('events', events)
   yield block('tools', { seen: toolsTable(tools), called: calls.table(), note })
   yield `<script type="module">${script}</script>\n</body>\n</html>\n`
 }
