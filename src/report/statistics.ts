@@ -2,7 +2,7 @@
 const Z = 1.959963984540054
 
 /** With two runs a side, a fair coin gives "all, then none" one time in 16. */
-export const MIN_RUNS = 3
+const MIN_RUNS = 3
 
 /** An interval that spans 0 and is wider than this would hide even a large difference. */
 const MAX_TELLING_WIDTH = 0.6

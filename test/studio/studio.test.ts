@@ -164,7 +164,9 @@ describe('the report of a real run', needs('chromium', 'engine', 'baseImage'), (
         address,
       ),
     ).toBe('refused')
-    await expect(page.evaluate(() => void (document.body.innerHTML = '<b>'))).rejects.toThrow(/TrustedHTML/)
+    await expect(page.evaluate(() => document.body.insertAdjacentHTML('beforeend', '<b>'))).rejects.toThrow(
+      /TrustedHTML/,
+    )
     expect(sink.requests).toEqual([])
     await page.close()
     expect(troubles.splice(0).join()).toContain('Content Security Policy')
