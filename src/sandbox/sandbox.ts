@@ -132,6 +132,8 @@ export interface ExecOptions {
   readonly background?: boolean
   /** Kills the command and all that it started. The result then has `timedOut` and exit code 124. */
   readonly timeoutMs?: number
+  /** Ends the command as `timeoutMs` does. The result has its output so far. */
+  readonly signal?: AbortSignal
 }
 
 export interface ExecResult {

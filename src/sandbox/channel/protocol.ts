@@ -30,8 +30,10 @@ export interface SentState {
 export interface SupervisorCalls {
   configure(settings: Settings): Promise<void>
   exec(
-    request: { command: string } & ExecOptions,
+    request: { command: string; handle?: number } & Omit<ExecOptions, 'signal'>,
   ): Promise<{ exitCode: number; stdout: string; stderr: string; timedOut: boolean }>
+  /** Ends the command that was given this handle, if it still runs. */
+  cancel(handle: number): Promise<void>
   readFile(path: string): Promise<string>
   writeFile(file: { path: string; data: string }): Promise<void>
   place(pieces: Piece[]): Promise<void>

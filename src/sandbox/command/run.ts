@@ -8,7 +8,7 @@ import { BoundedOutput } from './output.js'
 import { findShell } from './shell.js'
 import { closeAll, type Stdio } from './stdio.js'
 
-export interface Launch extends Pick<ExecOptions, 'stdin' | 'background' | 'timeoutMs'> {
+export interface Launch extends Pick<ExecOptions, 'stdin' | 'background' | 'timeoutMs' | 'signal'> {
   readonly command: string
   readonly process: Pick<SpawnOptions, 'cwd' | 'env' | 'uid' | 'gid'>
   readonly stdio: Stdio
@@ -57,14 +57,18 @@ async function run(launch: Launch): Promise<Outcome> {
     child.once('exit', (code, name) => resolve(code ?? 128 + (name ? constants.signals[name] : 0))),
   )
   await new Promise((resolve, reject) => child.once('spawn', resolve).on('error', reject))
-  if (launch.timeoutMs !== undefined) {
-    const expire = (): void => {
-      timedOut = true
-      kill()
-    }
-    const timer = setTimeout(expire, Math.min(launch.timeoutMs, LONGEST_TIMER_MS))
-    void exited.then(() => clearTimeout(timer))
+  const { timeoutMs, signal } = launch
+  const expire = (): void => {
+    timedOut = true
+    kill()
   }
+  const timer = timeoutMs === undefined ? undefined : setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS))
+  if (signal?.aborted) expire()
+  signal?.addEventListener('abort', expire)
+  void exited.then(() => {
+    clearTimeout(timer)
+    signal?.removeEventListener('abort', expire)
+  })
   if (launch.background) return { exitCode: 0, stdout: NOTHING, stderr: NOTHING, timedOut }
 
   const exitCode = await exited

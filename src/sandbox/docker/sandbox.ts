@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events'
 import type { Readable } from 'node:stream'
 import { InfrastructureError } from '../../failure/failure.js'
 import { Disconnected, type Peer } from '../channel/peer.js'
@@ -23,6 +24,7 @@ export class DockerSandbox implements Sandbox {
   readonly #layers: LayerReader
   readonly #onStop: () => void
   #death: Promise<Death> | undefined
+  #lastHandle = 0
   #stopped = false
 
   constructor(container: Container, line: Line, peer: Peer, layers: LayerReader, onStop: () => void) {
@@ -41,8 +43,14 @@ export class DockerSandbox implements Sandbox {
     })
   }
 
-  async exec(command: string, options: ExecOptions): Promise<ExecResult> {
-    const { stdout, stderr, exitCode, timedOut } = await this.#call('exec', { command, ...options })
+  async exec(command: string, { signal, ...options }: ExecOptions): Promise<ExecResult> {
+    const handle = signal && ++this.#lastHandle
+    const answer = this.#call('exec', { command, handle, ...options })
+    // If that call fails, so does the one above.
+    using _cancelling = handle
+      ? addAbortListener(signal, () => void this.#call('cancel', handle).catch(() => {}))
+      : undefined
+    const { stdout, stderr, exitCode, timedOut } = await answer
     return { exitCode, timedOut, stdout: decode(stdout).toString(), stderr: decode(stderr).toString() }
   }
 

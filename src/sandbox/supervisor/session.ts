@@ -47,12 +47,16 @@ export async function openSession(settings: Settings, dial: () => Duplex, host: 
   // A layer's files were put in before the start, so their times say nothing.
   const tracker = lazyTracker(settings.preparing ? 0 : Date.now())
   if (!settings.preparing && !existsSync(BASELINE)) (await tracker()).mark()
+  const running = new Map<number | undefined, AbortController>()
   await addressAdded
 
   return {
-    async exec({ command, ...options }) {
+    cancel: async (handle) => running.get(handle)?.abort(),
+    async exec({ command, handle, ...options }) {
+      if (handle) running.set(handle, new AbortController())
       await globs.extend(settings.extra)
-      const outcome = await commands.run(command, options)
+      const outcome = await commands.run(command, { ...options, signal: running.get(handle)?.signal })
+      running.delete(handle)
       network.capture.releaseIdle()
       return { ...outcome, stdout: outcome.stdout.toString('base64'), stderr: outcome.stderr.toString('base64') }
     },
