@@ -51,6 +51,16 @@ export function createProgram(caller: Caller, errors: Log, onExit: (code: number
     .option('-v, --verbose', 'print a line for each request or tunnel')
     .action(lazily(async () => (await import('./run.js')).runCommand))
 
+  program
+    .command('shell')
+    .description("open a new sandbox with an attempt's changes, to debug without paying for the agent again")
+    .argument('<dir>', 'a run')
+    .argument('<attempt>', "an attempt's id, or a part of it that only one has")
+    .option('--config <file>', 'the config that the run used (default: reeval.config.ts)')
+    .option('--env-file <file>', 'secrets, as NAME=value lines')
+    .option('-v, --verbose', 'print a line for each request or tunnel, not only for refusals')
+    .action(lazily(async () => (await import('./shell.js')).shellCommand))
+
   withSelection(program.command('plan'))
     .description("print the plan; needs no Docker and no secret's value")
     .option('--json', 'as JSON')

@@ -128,6 +128,10 @@ export const attemptSchema = z.object({
   secrets: secretUses,
   egress: egressSchema,
   remarks: strings,
+  copies: z
+    .array(z.object({ from: z.string(), dest: z.string() }))
+    .optional()
+    .describe("What `c.copyIn` brought in. `from` is relative to the project's folder."),
   scores: z.record(z.string(), z.number()),
   judgements: z.array(z.object({ criterion: z.string(), pass: z.boolean(), reason: z.string(), model: z.string() })),
   usage: usageSchema.optional(),

@@ -5,6 +5,7 @@ import { InfrastructureError } from '../failure/failure.js'
 import { options } from '../plan/options/check.js'
 import { duration } from '../plan/options/values.js'
 import type { Cell } from '../plan/plan.js'
+import { relativePath } from '../plan/site.js'
 import { converseAt } from './agent.js'
 import { diffOf } from './diff.js'
 import type { Journal } from './journal.js'
@@ -113,7 +114,9 @@ class SandboxCalls implements Calls {
     this.#admit('c.copyIn()', dest)
     if (!existsSync(hostPath))
       throw new Error(`c.copyIn() found nothing at ${hostPath}. Paths are relative to the file that names them.`)
-    await this.#scope.station.sandbox.copyIn(hostPath, dest)
+    const { station, journal, plan } = this.#scope
+    await station.sandbox.copyIn(hostPath, dest)
+    journal.copies = [...(journal.copies ?? []), { from: relativePath(plan.root, hostPath), dest }]
   }
 
   async egress(): Promise<EgressRecord> {

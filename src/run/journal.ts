@@ -25,6 +25,7 @@ export class Journal {
   readonly judgeMeter = new Meter()
   readonly scores = new Map<string, number>()
   readonly judgements: AttemptRecord['judgements'] = []
+  copies: AttemptRecord['copies']
   remarks: string[] = []
   diff = ''
   tries = 0
@@ -49,6 +50,7 @@ export class Journal {
   begin(): void {
     this.#began ??= Date.now()
     this.scores.clear()
+    this.copies = undefined
     this.judgements.length = 0
   }
 
@@ -73,6 +75,7 @@ export class Journal {
       secrets: this.traffic.uses(secretsFor(cell, 'attempt')),
       egress: { ...egress, partial: egress.partial || !isolated },
       remarks: this.remarks,
+      copies: this.copies,
       scores: Object.fromEntries(this.scores),
       judgements: this.judgements,
       usage: addUsage(this.meter.total, this.judgeMeter.total),

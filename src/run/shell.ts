@@ -1,0 +1,65 @@
+import { UsageError } from '../failure/failure.js'
+import type { Cell } from '../plan/plan.js'
+import { readDiff, readTranscript } from '../records/reader.js'
+import type { AttemptRecord, EventRecord } from '../records/schema.js'
+import { renderEventLine } from '../report/terminal/lines.js'
+import { RunBudget } from './budget.js'
+import { Journal } from './journal.js'
+import { newRunId } from './new-run.js'
+import { restore } from './restore.js'
+import type { Session } from './session.js'
+import { Spending } from './spending.js'
+import { runSetup } from './steps.js'
+import { missingSecrets } from './vault.js'
+import { Workshop } from './workshop.js'
+
+export interface ShellOptions {
+  /** The run's folder. */
+  readonly dir: string
+  readonly attempt: AttemptRecord
+  readonly verbose: boolean
+}
+
+/** Rebuilds an attempt's sandbox, gives the terminal to a shell in it, and resolves to that shell's exit code. */
+export async function openShell(session: Session, { dir, attempt, verbose }: ShellOptions): Promise<number> {
+  const { log, plan, vault } = session
+  const cell = cellOf(attempt, session)
+  const [diff, transcript] = await Promise.all([readDiff(dir, attempt.id), readTranscript(dir, attempt.id)])
+  const onEvent = (event: EventRecord): void => {
+    // The shell has put the terminal in raw mode, where a line feed alone does not return the cursor.
+    const end = process.stdin.isTTY ? '\r\n' : '\n'
+    if (verbose || event.verdict === 'deny') process.stderr.write(log.safe(renderEventLine(event, 'shell')) + end)
+  }
+
+  await using workshop = await Workshop.open(session, [cell], newRunId())
+  using budget = new RunBudget(plan.budget)
+  const journal = new Journal({ id: attempt.id, cell, run: attempt.run }, vault.masker, onEvent)
+  const image = await workshop.image(cell, { onEvent, onPreparation: async () => {} })
+  const station = await workshop.station(cell, image, journal.traffic, new Spending(journal, budget, () => {}))
+  await runSetup(station, cell.environment.setup)
+  for (const problem of await restore(station.sandbox, { diff, copies: attempt.copies ?? [], root: plan.root })) {
+    log.line(`warning: ${problem}`)
+  }
+
+  log.line(`A new sandbox with the changes of ${attempt.id}. Exit the shell to remove it.`)
+  const failed = transcript.findLast((step) => step.type === 'check' && step.exitCode !== 0)
+  if (failed?.type === 'check') log.line(`Its last check to fail, with ${failed.exitCode}, was: ${failed.command}`)
+  using _checking = station.gate.checking()
+  return await station.sandbox.shell({ TERM: process.env.TERM ?? 'xterm', ...station.env() })
+}
+
+/** No agent runs, so the secrets that only the harness has are neither needed nor handed out. */
+function cellOf(attempt: AttemptRecord, { plan, vault }: Session): Cell {
+  const cell = plan.cells.find(({ id }) => id === attempt.cell)
+  if (!cell) {
+    throw new UsageError(
+      `This project has no eval '${attempt.eval}' with the environment '${attempt.environment}' and the harness ` +
+        `'${attempt.harness}'. Check out the commit that was run, and pass the same --config.`,
+    )
+  }
+  const ofHarness = new Set(Object.values(cell.harness?.env ?? {}))
+  const secrets = cell.secrets.filter((secret) => !ofHarness.has(secret))
+  const missing = new Set(secrets.map(({ source }) => source).filter((source) => !vault.has(source)))
+  if (missing.size) throw missingSecrets([...missing])
+  return { ...cell, secrets }
+}
