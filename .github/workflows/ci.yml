@@ -26,6 +26,11 @@ jobs:
           cache: npm
       # Ubuntu 24.04 restricts unprivileged user namespaces, which the tests' lab hosts live in.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      # The lab takes its programs from conda-forge, through micromamba. The runner's image has conda.
+      - name: Install micromamba
+        run: |
+          "$CONDA/bin/conda" create --yes --prefix "$RUNNER_TEMP/mamba" --override-channels --channel conda-forge micromamba
+          sudo ln -s "$RUNNER_TEMP/mamba/bin/micromamba" /usr/local/bin/micromamba
       - run: bash .ci/run
 
   # The committed dist/ on a real runner, with no node_modules.

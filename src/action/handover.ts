@@ -1,3 +1,4 @@
+import { group } from '@actions/core'
 import * as z from 'zod'
 import { InfrastructureError, messageOf, UsageError } from '../failure/failure.js'
 import { attemptsOfShard, budgetOfShard, type Shard } from '../plan/shards.js'
@@ -46,7 +47,7 @@ export async function readHandover(artifact: Listed): Promise<Handover> {
 export async function followsPlan(step: Step, session: Session, shard: Shard): Promise<boolean> {
   const { plan } = await findParts(step)
   if (!plan) return false
-  const { run, shares } = await readHandover(plan)
+  const { run, shares } = await group('Downloading the plan', () => readHandover(plan))
   if (shares.length !== shard.total) {
     throw new UsageError(
       `This is shard ${shard.index}/${shard.total}, but the plan job made ${shares.length}. Take \`shard\` from its \`shards\` output.`,

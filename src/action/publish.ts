@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import { error, saveState, setOutput } from '@actions/core'
+import { error, group, saveState, setOutput } from '@actions/core'
 import { glob } from 'tinyglobby'
 import { InfrastructureError, messageOf } from '../failure/failure.js'
 import { ATTEMPT_FILES, FILES } from '../records/layout.js'
@@ -46,14 +46,12 @@ export async function show(step: Step, { run, dir }: Finished, { forMerge = fals
 export async function deliver(step: Step, finished: Finished): Promise<void> {
   const { run } = finished
   const summary = (): string => renderSummary(run, SHORT_SUMMARY_LIMIT)
-  try {
-    await Promise.all([
-      uploadRecords(step, finished),
-      ...(run.shard ? [] : [comment(step, summary, true), offerAsBaseline(step, run)]),
-    ])
-  } finally {
-    saveState(STATE.delivered, true)
-  }
+  // Folded, so that the log ends with the results and not with the library's progress.
+  const uploads = group('Uploading the records', () =>
+    Promise.all([uploadRecords(step, finished), run.shard ?? offerAsBaseline(step, run)]),
+  )
+  await uploads.finally(() => saveState(STATE.delivered, true))
+  if (!run.shard) await comment(step, summary, true)
 }
 
 export async function uploadRecords(step: Step, { run, dir }: Finished): Promise<void> {

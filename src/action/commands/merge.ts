@@ -1,5 +1,6 @@
 import { mkdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
+import { group } from '@actions/core'
 import pLimit from 'p-limit'
 import { InfrastructureError, UsageError } from '../../failure/failure.js'
 import type { RunRecord } from '../../records/schema.js'
@@ -24,10 +25,12 @@ export async function mergeCommand(step: Step): Promise<number> {
   const { dist, inputs, vault } = step
   const { plan, shards } = await findParts(step)
   await using scratch = await scratchFolder()
-  const [handover, dirs] = await Promise.all([
-    plan && readHandover(plan),
-    pLimit(DOWNLOADS_AT_ONCE).map(shards, (shard) => fetchShard(step, shard, scratch.path)),
-  ])
+  const [handover, dirs] = await group('Downloading the shards', () =>
+    Promise.all([
+      plan && readHandover(plan),
+      pLimit(DOWNLOADS_AT_ONCE).map(shards, (shard) => fetchShard(step, shard, scratch.path)),
+    ]),
+  )
   const sample = await anyShardOf(dirs, handover)
   const outline = sample ?? handover?.run
   if (!outline) {

@@ -1,0 +1,8 @@
+name: download-artifact
+description: Stands in for actions/download-artifact under act. Each artifact is one file, which holds its name.
+inputs:
+  name: { description: The artifact. }
+  path: { description: Where it goes. }
+runs:
+  using: node24
+  main: main.mjs

@@ -1,0 +1,26 @@
+name: Evals
+
+on: pull_request
+
+permissions: {}
+
+# A new commit cancels the run of the one before.
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  evals:
+    # OWNER is the account that hosts reeval-action.
+    uses: OWNER/reeval-action/.github/workflows/evals.yml@main
+    permissions:
+      contents: read
+      actions: read # to download the baseline
+      pull-requests: write # to keep one comment up to date
+    with:
+      profile: pr
+      baseline-profile: nightly
+      shards: 3
+    secrets:
+      ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+      OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
