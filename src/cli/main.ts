@@ -1,6 +1,5 @@
 import { CommanderError } from 'commander'
 import pc from 'picocolors'
-import { Log } from '../report/log.js'
 import { createCaller, exit, explainExit } from '../run/caller.js'
 import { createProgram } from './program.js'
 
@@ -8,7 +7,7 @@ export async function main(dist: string): Promise<void> {
   // A reader such as `head` may leave early. A run must still clean up and write its records.
   process.stdout.on('error', () => {})
   const caller = createCaller(dist)
-  const errors = new Log((text) => process.stderr.write(text), caller.vault.masker)
+  const { errors } = caller
   let exitCode = 0
   try {
     await createProgram(caller, errors, (code) => {

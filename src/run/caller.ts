@@ -8,11 +8,14 @@ export interface Caller {
   readonly dist: string
   readonly vault: Vault
   readonly log: Log
+  /** Standard error, for what must not mix with a command's result. */
+  readonly errors: Log
 }
 
 export function createCaller(dist: string): Caller {
   const vault = new Vault(process.env)
-  return { dist, vault, log: new Log((text) => process.stdout.write(text), vault.masker) }
+  const logTo = (stream: NodeJS.WriteStream): Log => new Log((text) => stream.write(text), vault.masker)
+  return { dist, vault, log: logTo(process.stdout), errors: logTo(process.stderr) }
 }
 
 /** Aborts on the first SIGINT or SIGTERM. A runner sends one and then the other, so only a repeat ends us at once. */

@@ -19,7 +19,7 @@ export interface Session extends Caller, Disposable {
 }
 
 export async function openSession(caller: Caller, config: string | undefined, selection: Selection): Promise<Session> {
-  const { vault, log } = caller
+  const { vault, errors } = caller
   const threads = new ThreadPool(caller.dist)
   try {
     threads.warm(1)
@@ -34,7 +34,7 @@ export async function openSession(caller: Caller, config: string | undefined, se
       import('../plan/policies.js'),
     ])
     vault.declare(sources)
-    if (output) log.line(output.trimEnd())
+    if (output) errors.line(output.trimEnd())
     if (!declarations) throw new UsageError(error)
 
     const policies = new Policies()
