@@ -86,3 +86,28 @@ for (const [sandbox, options] of [
     })
   })
 }
+
+test('`reeval shell` restores every kind of change, and copies in nothing from outside the project', async () => {
+  const list =
+    'for file in $(find . ! -type d | sort); do echo $file $(test -x $file && echo x) $(readlink $file || cksum < $file); done'
+  const project = scriptedProject(
+    `evaluate('edits', { environment: { workspace: '../fixture', setup: ['ln -s note.txt moved; mkdir was-folder; touch was-folder/a was-file'] } }, async (c) => {
+      await c.send(\`echo three >> note.txt; chmod +x note.txt; rm -r old.txt was-folder was-file; ln -sfn .gitignore moved; ln -s note.txt link
+        mkdir was-file; head -c 999 /dev/urandom > was-file/é.bin; : > was-folder\`)
+      await c.copyIn('../../private', '~/private')
+      console.log((await c.exec('${list} > ~/list; echo sum $(cksum < ~/list)')).stdout)
+    })`,
+    { files: { ...files, '../private': 'not for records to ask for' }, sandbox: 'fakeSandbox()' },
+  )
+  const { output } = await reeval(project, ['run', '--out', 'out'])
+
+  const shell = await reeval(project, ['shell', 'out', 'edits'], {
+    input: `${list} > ~/list; echo sum $(cksum < ~/list); cat ~/private`,
+  })
+
+  expect(shell.stdout).toContain(/sum \d+ \d+/.exec(output)[0])
+  expect(shell.stdout.match(/warning: .*/g)).toEqual([
+    "warning: ../private is not copied in, since it is not in this project's folder.",
+  ])
+  expect(shell.output).not.toContain('not for records')
+})

@@ -109,7 +109,7 @@ describe.concurrent('images', needsEngine, () => {
     const project = scriptedProject(
       `const base = defineEnvironment('base', {
         files: { 'vendor/sdk.tgz': { from: '../sdk.tgz' }, '~/.config/tool': { from: '../tool' }, '/opt/note': 'from base' },
-        prepare: ['npm install --offline --silent --no-audit ./vendor/sdk.tgz', { run: 'id -u > /etc/prepared-by', user: 'root' }],
+        prepare: ['npm install --offline --silent --no-audit --no-update-notifier ./vendor/sdk.tgz', { run: 'id -u > /etc/prepared-by', user: 'root' }],
       })
       const environment = defineEnvironment('more', { extends: base, files: { '/opt/note': 'replaced' }, prepare: ['id -un > last'] })
       evaluate('uses', { environment, runs: 2 }, async (c) => {

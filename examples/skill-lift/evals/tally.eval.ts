@@ -3,7 +3,7 @@ import { defineEnvironment, evaluate, expect, group } from 'reeval-action'
 const bare = defineEnvironment('without skill', {
   workspace: { from: '../shop', exclude: ['hidden'] },
   files: { 'vendor/tally.tgz': { from: '../tally-1.0.0.tgz' } },
-  prepare: ['npm install --offline --no-audit ./vendor/tally.tgz'],
+  prepare: ['npm install --offline --no-audit --no-update-notifier ./vendor/tally.tgz'],
 })
 const skilled = defineEnvironment('with skill', { extends: bare, skills: ['../skill/tally'] })
 
