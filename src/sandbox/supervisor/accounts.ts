@@ -1,6 +1,16 @@
-import { appendFileSync, chmodSync, chownSync, lchownSync, lstatSync, mkdirSync, readFileSync } from 'node:fs'
+import {
+  appendFileSync,
+  chmodSync,
+  chownSync,
+  lchownSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { findShell } from '../command/shell.js'
-import { AGENT, CHECKS, CHECKS_HOME, HOME, PRIVATE, ROOT, WORKSPACE } from '../layout.js'
+import { AGENT, CHECKS, CHECKS_HOME, HOME, OURS, PRIVATE, ROOT, WORKSPACE } from '../layout.js'
 import { orUndefined } from '../workspace/regular-file.js'
 import { walk } from '../workspace/walk.js'
 
@@ -19,7 +29,22 @@ export function setUpAccounts(guardChecks: boolean): string {
   }
   register('/etc/group', 'agent', AGENT.gid, '')
   register('/etc/group', 'checks', CHECKS.gid, '')
-  return register('/etc/passwd', 'agent', AGENT.uid, `${AGENT.gid}::${HOME}:${findShell()[0]}`)
+  const user = register('/etc/passwd', 'agent', AGENT.uid, `${AGENT.gid}::${HOME}:${findShell()[0]}`)
+  if (guardChecks) hideListedHome()
+  return user
+}
+
+/**
+ * curl, ssh and Java find their settings through /etc/passwd whatever HOME says, and the checks share the agent's
+ * line there. So that line names a link which only the agent's group can follow.
+ */
+function hideListedHome(): void {
+  const folder = `${OURS}/agent`
+  mkdirSync(folder, { mode: 0o750 })
+  chownSync(folder, ROOT.uid, AGENT.gid)
+  symlinkSync(HOME, `${folder}/home`)
+  const home = new RegExp(`^((?:[^:\\n]*:){2}${AGENT.uid}:(?:[^:\\n]*:){2})[^:\\n]*`, 'gm')
+  writeFileSync('/etc/passwd', readFileSync('/etc/passwd', 'utf8').replace(home, `$1${folder}/home`))
 }
 
 function giveToAgent(folder: string): void {
