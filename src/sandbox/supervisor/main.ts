@@ -7,10 +7,11 @@ import { encodeFrame } from '../channel/frames.js'
 import { Peer } from '../channel/peer.js'
 import type { Opening, Settings } from '../channel/protocol.js'
 import { COPIED_SUPERVISOR, SOCKET } from '../layout.js'
+import type { Dial } from './relay.js'
 import { openSession } from './session.js'
 
-async function findHost(): Promise<() => Duplex> {
-  if (!existsSync(COPIED_SUPERVISOR)) return () => connect({ path: SOCKET, allowHalfOpen: true })
+async function findHost(): Promise<Dial> {
+  if (!existsSync(COPIED_SUPERVISOR)) return (onread) => connect({ path: SOCKET, allowHalfOpen: true, onread })
   // It would otherwise become part of a committed image.
   rmSync(COPIED_SUPERVISOR)
   const { dialOver } = await import(/* webpackMode: "eager" */ '../channel/multiplex.js')

@@ -1,4 +1,4 @@
-import type { Socket } from 'node:net'
+import type { OnReadOpts, Socket } from 'node:net'
 import type { Duplex } from 'node:stream'
 import { encodeFrame } from '../channel/frames.js'
 import type { Peer } from '../channel/peer.js'
@@ -7,6 +7,13 @@ import { LIMITS } from '../limits.js'
 
 /** How an encrypted close_notify begins: in TLS 1.3 (RFC 8446 §5.2), and in 1.2 with AES-GCM and with ChaCha20. */
 const CLOSE_NOTIFY_HEADERS = ['1703030013', '150303001a', '1503030012'].map((hex) => Buffer.from(hex, 'hex'))
+const TAIL_BYTES = 32
+/** Most connections carry little, so a buffer starts small and grows when a read fills it. */
+const FIRST_READ_BYTES = 4 * 1024
+const LARGEST_READ_BYTES = 256 * 1024
+
+/** Opens one more stream to the host. A socket then reads through `onread`. */
+export type Dial = (onread?: OnReadOpts) => Duplex
 
 /** Carries clients' connections to the host. */
 export class Relay {
@@ -14,7 +21,7 @@ export class Relay {
   #open = 0
 
   constructor(
-    private readonly dial: () => Duplex,
+    private readonly dial: Dial,
     private readonly host: Peer,
     private readonly remark: (text: string) => void,
   ) {}
@@ -29,18 +36,13 @@ export class Relay {
     }
     const id = ++this.#lastId
     const opening: Opening = { kind: 'relay', id, ...identify() }
-    const upstream = this.dial()
+    const download = new Download(client, () => upstream.resume())
+    const upstream: Duplex = this.dial(download.onread)
     this.#open++
     upstream.write(encodeFrame(opening))
     client.pipe(upstream)
-    upstream.pipe(client, { end: false })
-
-    let previous: Buffer | undefined
-    let last: Buffer | undefined
-    upstream.on('data', (chunk: Buffer) => {
-      previous = last
-      last = chunk
-    })
+    // Only a stream that takes no `onread` has this event.
+    upstream.on('data', (chunk: Buffer) => download.pass(chunk) || upstream.pause())
 
     const reset = (): void => {
       // libuv refuses to reset a socket while its shutdown is pending.
@@ -50,7 +52,7 @@ export class Relay {
     upstream.once('end', async () => {
       const aborted = await this.host.call('wasAborted', id).catch(() => true)
       // TLS on the host takes over the socket and ends it unseen, so there the bytes have to tell.
-      if (aborted && !endsWithCloseNotify(previous, last)) client.write('', reset)
+      if (aborted && !download.endsWithCloseNotify()) client.write('', reset)
       else client.end()
     })
     upstream.on('error', () => {})
@@ -70,10 +72,46 @@ export class Relay {
   }
 }
 
-function endsWithCloseNotify(...chunks: (Buffer | undefined)[]): boolean {
-  const tail = Buffer.concat(chunks.flatMap((chunk) => chunk?.subarray(-64) ?? []))
-  return CLOSE_NOTIFY_HEADERS.some((header) => {
-    const start = tail.length - header.length - header.readUInt16BE(3)
-    return start >= 0 && header.equals(tail.subarray(start, start + header.length))
-  })
+/**
+ * The host's bytes on their way to one client. They are read into the same buffer each time, and the next read waits
+ * until the client has taken them. A new buffer for each read, as `pipe` has it, costs more than the copying does.
+ */
+class Download {
+  #buffer = Buffer.allocUnsafe(FIRST_READ_BYTES)
+  readonly #tail = Buffer.alloc(TAIL_BYTES)
+  #isWaiting = false
+
+  readonly onread: OnReadOpts = {
+    buffer: () => this.#buffer,
+    callback: (length) => {
+      const chunk = this.#buffer.subarray(0, length)
+      if (length === this.#buffer.length && length < LARGEST_READ_BYTES) this.#buffer = Buffer.allocUnsafe(4 * length)
+      return this.pass(chunk)
+    },
+  }
+
+  constructor(
+    private readonly client: Socket,
+    private readonly resume: () => void,
+  ) {}
+
+  /** False if no more may come until `resume` is called. */
+  pass(chunk: Buffer): boolean {
+    const kept = Math.min(chunk.length, TAIL_BYTES)
+    chunk.copy(this.#tail.copyWithin(0, kept), TAIL_BYTES - kept, chunk.length - kept)
+    this.client.write(chunk, this.#onWritten)
+    this.#isWaiting = this.client.writableLength > 0
+    return !this.#isWaiting
+  }
+
+  endsWithCloseNotify(): boolean {
+    return CLOSE_NOTIFY_HEADERS.some((header) => {
+      const start = TAIL_BYTES - header.length - header.readUInt16BE(3)
+      return header.equals(this.#tail.subarray(start, start + header.length))
+    })
+  }
+
+  readonly #onWritten = (): void => {
+    if (this.#isWaiting && this.client.writableLength === 0) this.resume()
+  }
 }

@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs'
-import type { Duplex } from 'node:stream'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Peer } from '../channel/peer.js'
 import type { SentState, Settings, SupervisorCalls } from '../channel/protocol.js'
@@ -18,7 +17,7 @@ import { actAs } from './identity.js'
 import { addSecondAddress, confirmOnlyLoopback } from './loopback.js'
 import { openNetwork } from './network.js'
 import { otherProcesses, statusOf } from './proc.js'
-import { Relay } from './relay.js'
+import { type Dial, Relay } from './relay.js'
 
 export type Session = Omit<SupervisorCalls, 'configure'>
 
@@ -30,7 +29,7 @@ const AGENT_RIGHTS: Rights = {
 }
 
 /** Readies the sandbox, and returns what the host may then ask of it. */
-export async function openSession(settings: Settings, dial: () => Duplex, host: Peer): Promise<Session> {
+export async function openSession(settings: Settings, dial: Dial, host: Peer): Promise<Session> {
   if (!settings.ownNetwork) confirmOnlyLoopback()
   if (!existsSync('/bin/sh')) throw new Error('its image has no /bin/sh to run commands with')
   const addressAdded = settings.ownNetwork || addSecondAddress()
