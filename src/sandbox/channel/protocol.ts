@@ -16,8 +16,7 @@ export interface Settings extends Omit<Wiring, 'onConnection' | 'authority'> {
   /** This sandbox becomes an image, and no agent runs in it. */
   readonly preparing: boolean
   readonly imageEnv: Record<string, string>
-  /** PEM: the public roots, and what is trusted beyond them. */
-  readonly roots: string
+  /** PEM: what is trusted beyond the image's own roots. */
   readonly extra: string
 }
 

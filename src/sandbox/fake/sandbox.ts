@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import type { Server, Socket } from 'node:net'
 import { join } from 'node:path'
+import { rootCertificates } from 'node:tls'
 import { listen, portOf } from '../channel/listen.js'
 import { killTree } from '../command/process-tree.js'
 import { runCommand } from '../command/run.js'
@@ -12,7 +13,6 @@ import { proxyVariables, trustVariables } from '../command/variables.js'
 import { batchesOf } from '../host/pieces.js'
 import type { LayerReader } from '../layer/contents.js'
 import type { Changes, ExecOptions, ExecResult, Observations, Sandbox, Wiring } from '../sandbox.js'
-import { mergeBundles } from '../trust/pem.js'
 import { runnerTrust } from '../trust/runner.js'
 import { removeTree } from '../workspace/files.js'
 import { orUndefined } from '../workspace/regular-file.js'
@@ -58,10 +58,10 @@ export class FakeSandbox implements Sandbox {
   }
 
   async connect({ authority, onConnection }: Wiring): Promise<void> {
-    const { roots, extra } = runnerTrust(authority)
+    const { extra } = runnerTrust(authority)
     if (extra) {
       const [bundleFile, extraFile] = [join(this.#aside, 'bundle.pem'), join(this.#aside, 'extra.pem')]
-      writeFileSync(bundleFile, mergeBundles(roots, extra))
+      writeFileSync(bundleFile, [...rootCertificates, extra].join('\n'))
       writeFileSync(extraFile, extra)
       this.#variables = { ...this.#variables, ...trustVariables(bundleFile, extraFile) }
     }

@@ -5,7 +5,7 @@ export function certificatesIn(...texts: (string | undefined)[]): string[] {
   return [...byContent(texts).keys()]
 }
 
-/** One bundle with each certificate once, since OpenSSL 3 is slow to load them. */
+/** One bundle with each certificate once. Whatever else the texts hold, such as a key, is left out. */
 export function mergeBundles(...texts: (string | undefined)[]): string {
   return [...byContent(texts).values()].map((block) => `${block}\n`).join('')
 }

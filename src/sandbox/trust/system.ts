@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs'
 import { BUNDLE_VARIABLES, EXTRA_VARIABLES, trustVariables } from '../command/variables.js'
 import { OURS } from '../layout.js'
 import { realPathOf } from '../workspace/files.js'
-import { type Additions, readIfThere } from './additions.js'
+import { type Additions, readIfThere, withoutAdditions } from './additions.js'
 import { configureJava } from './java.js'
 import { certificatesIn, mergeBundles } from './pem.js'
 
@@ -24,22 +24,25 @@ const EXTRA = `${OURS}/ca-extra.pem`
  * Call it again after root has run: a package may have brought a new client or rewritten a bundle.
  */
 export async function installTrust(
-  { roots, extra, imageEnv }: { roots: string; extra: string; imageEnv: Record<string, string> },
+  { extra, imageEnv }: { extra: string; imageEnv: Record<string, string> },
   additions: Additions,
 ): Promise<Record<string, string>> {
+  if (!SYSTEM_BUNDLES.some((path) => existsSync(path))) {
+    const { rootCertificates } = await import(/* webpackMode: "eager" */ 'node:tls')
+    additions.put(realPathOf(DEBIAN_BUNDLE), `${rootCertificates.join('\n')}\n`)
+  }
   const named = (variables: string[]): string[] => variables.flatMap((name) => imageEnv[name] || [])
-  const read = (paths: string[]): (string | undefined)[] =>
-    [...new Set(paths.map(realPathOf))].map((path) => readIfThere(path)?.toString())
+  const distinct = (paths: string[]): string[] => [...new Set(paths.filter((path) => existsSync(path)).map(realPathOf))]
+  const read = (path: string): string => withoutAdditions(readIfThere(path) ?? Buffer.alloc(0)).toString('latin1')
 
-  const system = new Set(SYSTEM_BUNDLES.filter((path) => existsSync(path)).map(realPathOf))
-  const short = mergeBundles(...read(named(EXTRA_VARIABLES)), extra)
-  const bundle = mergeBundles(roots, ...read([...system, ...named(BUNDLE_VARIABLES)]), short)
-  writeFileSync(BUNDLE, bundle)
+  const short = mergeBundles(...distinct(named(EXTRA_VARIABLES)).map(read), extra)
+  // Joined unparsed, since this is on the way to every sandbox's start.
+  const bundle = [...distinct([...SYSTEM_BUNDLES, ...named(BUNDLE_VARIABLES)]).map(read), short].join('\n')
+  writeFileSync(BUNDLE, bundle, 'latin1')
   writeFileSync(EXTRA, short)
 
-  if (system.size === 0) additions.put(realPathOf(DEBIAN_BUNDLE), roots)
   if (extra) {
-    for (const path of system.size > 0 ? system : [realPathOf(DEBIAN_BUNDLE)]) additions.append(path, extra)
+    for (const path of distinct(SYSTEM_BUNDLES)) additions.append(path, extra)
     const policy = JSON.stringify({ CACertificates: certificatesIn(extra) })
     for (const folder of BROWSER_POLICIES) additions.put(`${folder}/policies/managed/reeval.json`, policy)
   }
