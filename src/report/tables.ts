@@ -77,7 +77,7 @@ export function liftTable({ lifts }: RunView): Table {
     ['Passed', 'figure', ({ arm }) => share(arm)],
     ['Control', 'text', ({ control }) => `${share(control)} in ${control.cell.environment}`],
     ['Lift (95% CI)', 'figure', ({ difference }) => points(difference)],
-    ['Cost', 'figure', ({ usd }) => maybe(usd, (value) => signed(value, dollars))],
+    ['Extra cost', 'figure', ({ usd }) => maybe(usd, (value) => signed(value, dollars))],
     ['Finding', 'finding', ({ difference }) => difference.finding],
   ])
 }

@@ -79,7 +79,7 @@ test("it states the budget, each cell's tokens and cost, and the lift over the c
       Passed: '9/10',
       Control: '3/10 in bare',
       'Lift (95% CI)': '+60 points (+17 to +81)',
-      Cost: '+$0.15',
+      'Extra cost': '+$0.15',
       Finding: '🟢 better',
     },
   ])

@@ -83,12 +83,13 @@ export function Matrix(): VNode | null {
   )
 }
 
+/** Out of the tab order, since the row's name leads to the same attempts. */
 function Squares({ result: { attempts, cell } }: { result: CellResult }): VNode {
   const rest = attempts.length - MOST_SQUARES
   return (
     <div class="squares">
       {attempts.slice(0, MOST_SQUARES).map(({ id, run, status }) => (
-        <a class={TONES[status]} href={href(['attempts', id])} title={`#${run} ${status}`}>
+        <a tabIndex={-1} class={TONES[status]} href={href(['attempts', id])} title={`#${run} ${status}`}>
           <span class="unseen">{`#${run} ${status}`}</span>
         </a>
       ))}

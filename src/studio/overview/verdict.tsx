@@ -51,7 +51,9 @@ function Tiles(): VNode {
             <i key={status} class={TONES[status]} style={{ flexGrow: counts[status] }} />
           ))}
         </span>
-        {tallied(counts).join(', ')}
+        {tallied(counts)
+          .map((tally) => tally.replace(' ', '\u00a0'))
+          .join(', ')}
       </Tile>
       <Tile label="Time" value={elapsedMs === undefined ? '–' : duration(elapsedMs)}>
         {counted(cells.length, 'cell')}
