@@ -18,7 +18,12 @@ async function write(path, content, mode) {
 
 /** ncc's own minifier leaves out the chunks, which are most of what Node has to parse. Names stay, for stack traces. */
 function shrink(code) {
-  return transformSync(String(code), { minifyWhitespace: true, minifySyntax: true, legalComments: 'none', target: 'es2022' }).code
+  return transformSync(String(code), {
+    minifyWhitespace: true,
+    minifySyntax: true,
+    legalComments: 'none',
+    target: 'es2022',
+  }).code
 }
 
 async function bundle(entry, output, options) {
@@ -34,13 +39,19 @@ async function bundle(entry, output, options) {
   await rm(dirname(output), { recursive: true, force: true })
   await write(output, shrink(code))
   for (const [name, { source }] of Object.entries(assets)) {
-    if (name !== 'package.json') await write(join(dirname(output), name), name.endsWith('.js') ? shrink(source) : source)
+    if (name !== 'package.json')
+      await write(join(dirname(output), name), name.endsWith('.js') ? shrink(source) : source)
   }
 }
 
 const parts = {
   async host() {
-    await bundle('src/entry.ts', 'dist/host/index.js', { externals: UNUSED })
+    await bundle('src/entry.ts', 'dist/host/index.js', {
+      externals: { ...UNUSED, '../dist/babel.cjs': './lazy-babel.cjs' },
+    })
+    // jiti's compiler is the slowest thing that we load, and files that it has cached do not need it.
+    await write('dist/host/babel.cjs', await readFile('node_modules/jiti/dist/babel.cjs'))
+    await write('dist/host/lazy-babel.cjs', "module.exports = (options) => require('./babel.cjs')(options)\n")
     const start = (name) => `import { ${name} } from './host/index.js'\n\nawait ${name}(import.meta.url)\n`
     await write('dist/reeval.js', `#!/usr/bin/env node\n${start('cli')}`, 0o755)
     for (const name of ['action', 'post', 'worker']) await write(`dist/${name}.js`, start(name))

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { createJiti } from 'jiti/static'
@@ -18,10 +19,11 @@ export class Loader {
   /** By real path. */
   readonly #evals = new Map<string, Declared[]>()
 
-  constructor(project: Project, ours: string) {
+  /** With a `cache` folder, only the first thread to load a file has to start the compiler. */
+  constructor(project: Project, ours: string, cache?: string) {
     this.#project = project
     this.#ours = ours
-    this.#jiti = jitiFor(project.root)
+    this.#jiti = jitiFor(project.root, cache)
   }
 
   async declarations(): Promise<Declarations> {
@@ -69,12 +71,12 @@ export class Loader {
   }
 }
 
-/** It keeps no cache on disk, whose default place, under /tmp, is open to other users of the machine. */
-function jitiFor(root: string): ReturnType<typeof createJiti> {
+function jitiFor(root: string, cache: string | undefined): ReturnType<typeof createJiti> {
   const options = {
     virtualModules: { 'reeval-action': { ...authoring } },
     transformOptions: { babel: { plugins: [checkImports] } },
-    fsCache: false,
+    // jiti's own key does not cover a plugin.
+    fsCache: cache ? join(cache, createHash('sha256').update(String(checkImports)).digest('hex').slice(0, 12)) : false,
   }
   try {
     return createJiti(`${root}/`, { ...options, tsconfigPaths: join(root, 'evals') })

@@ -7,6 +7,7 @@ import { explainLoadError } from '../../plan/load-error.js'
 import { Loader } from '../../plan/loader.js'
 import type { Project } from '../../plan/project.js'
 import { siteOf } from '../../plan/site.js'
+import { cacheFolder } from '../cache-folder.js'
 import { limitBlockingCalls } from './blocking.js'
 import { runBody } from './body.js'
 import { Handle } from './handle.js'
@@ -83,7 +84,7 @@ class EvalWorker {
   }
 
   #loaderFor(project: Project): Loader {
-    this.#loader ??= new Loader(project, this.#dist)
+    this.#loader ??= new Loader(project, this.#dist, cacheFolder('evals'))
     return this.#loader
   }
 
