@@ -69,8 +69,8 @@ export type FileSpec = { dest: string; text: string } | { dest: string; from: st
 export interface Wiring {
   /** 'allow-all': it keeps its own network and real DNS. */
   readonly ownNetwork: boolean
-  /** PEM certificates to trust, beside the public roots and the runner's NODE_EXTRA_CA_CERTS. */
-  readonly authority?: string
+  /** PEM certificates to trust, beside the public roots and the runner's NODE_EXTRA_CA_CERTS. They are made meanwhile. */
+  readonly authority?: string | Promise<string>
   /** Globs of further bundles that get `authority`. */
   readonly trust: readonly string[]
   /** Ports to capture by name, beside 80 and 443. */

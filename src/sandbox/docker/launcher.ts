@@ -54,7 +54,7 @@ export class Launcher {
     const { onConnection: _, authority, ...settings } = wiring
     const sandbox = await this.#startAnyWay(launch)
     try {
-      await sandbox.configure({ ...settings, ...runnerTrust(authority), imageEnv: image.env, preparing: !!layer })
+      await sandbox.configure({ ...settings, ...runnerTrust(await authority), imageEnv: image.env, preparing: !!layer })
       return sandbox
     } catch (thrown) {
       await sandbox.stop()

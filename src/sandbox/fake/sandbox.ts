@@ -58,7 +58,7 @@ export class FakeSandbox implements Sandbox {
   }
 
   async connect({ authority, onConnection }: Wiring): Promise<void> {
-    const { extra } = runnerTrust(authority)
+    const { extra } = runnerTrust(await authority)
     if (extra) {
       const [bundleFile, extraFile] = [join(this.#aside, 'bundle.pem'), join(this.#aside, 'extra.pem')]
       writeFileSync(bundleFile, [...rootCertificates, extra].join('\n'))
