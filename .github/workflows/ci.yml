@@ -26,7 +26,9 @@ jobs:
           cache: npm
       # Ubuntu 24.04 restricts unprivileged user namespaces, which the tests' lab hosts live in.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      # The lab takes its programs from conda-forge, through micromamba. The runner's image has conda.
+      # The lab installs Debian's programs only as root. The runner's image has chromium and bsdutils.
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends squid-openssl
+      # The lab takes its other programs from conda-forge, through micromamba. The runner's image has conda.
       - name: Install micromamba
         run: |
           "$CONDA/bin/conda" create --yes --prefix "$RUNNER_TEMP/mamba" --override-channels --channel conda-forge micromamba
@@ -47,6 +49,8 @@ jobs:
         id: evals
         with:
           working-directory: examples/quickstart
+          baseline: none
+          comment: false
       - name: Check the result
         env:
           RESULT: ${{ steps.evals.outputs.result }}

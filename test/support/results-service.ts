@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
@@ -70,7 +71,8 @@ export async function startResultsService() {
     /** Each uploaded artifact by name, as the text of its files by path. */
     artifacts: () =>
       Object.fromEntries(artifacts.filter(isFinalized).map(({ name, blob }) => [name, unzipToText(blob.bytes)])),
-    caches: () => caches.filter(isFinalized).map(({ key, blob }) => ({ key, archive: blob.bytes })),
+    /** Each cache entry, with all its bytes unpacked as `text`, for asserting that a key is in none. */
+    caches: () => caches.filter(isFinalized).map(({ key, blob }) => ({ key, text: contentsOf(blob.bytes) })),
   }
 }
 
@@ -138,6 +140,12 @@ function isFinalized(entry: Entry) {
 function runtimeToken() {
   const parts = [{ alg: 'none' }, { scp: `Actions.Results:${randomUUID()}:${randomUUID()}` }, 'unsigned']
   return parts.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.')
+}
+
+/** A cache entry is a compressed tar file of the image's tar file, whose layers are not compressed. */
+function contentsOf(archive: Buffer) {
+  const unpacker = archive[0] === 0x1f ? 'gzip' : 'zstd'
+  return execFileSync(unpacker, ['-dc'], { input: archive, maxBuffer: 2 ** 29 }).toString('latin1')
 }
 
 function unzipToText(zip: Uint8Array) {

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { describe, expect, test } from 'vitest'
 import { afterThisFile, dockerCli, IMAGES, needs, scriptedProject, temporaryFolder } from '../support'
@@ -36,12 +35,6 @@ const stampsIn = ({ records, log }, name: string) => {
   return { built: found[1], prepared: found[2] }
 }
 
-/** A cache entry is a compressed tar file of the image's tar file, whose layers are not compressed. */
-function contentsOf(archive: Buffer) {
-  const unpacker = archive[0] === 0x1f ? 'gzip' : 'zstd'
-  return execFileSync(unpacker, ['-dc'], { input: archive, maxBuffer: 2 ** 28 }).toString('latin1')
-}
-
 describe.concurrent('the image cache', needs('node24', 'engine', 'bareImage'), () => {
   test('spares a warm job all building, and holds no secret, no CA key and no image that a secret helped make', async () => {
     const { job, service } = await onFreshRunners(
@@ -57,8 +50,8 @@ describe.concurrent('the image cache', needs('node24', 'engine', 'bareImage'), (
     expect(stampsIn(warm, 'open')).toEqual(stampsIn(cold, 'open'))
     expect(warm.records.run.preparations).toMatchObject([{ environment: 'private' }])
     expect(stampsIn(warm, 'private').prepared).not.toBe(stampsIn(cold, 'private').prepared)
-    expect(service.caches()).toEqual(saved)
-    const contents = saved.map(({ archive }) => contentsOf(archive)).join('')
+    expect(service.calls.filter((call) => call === 'CreateCacheEntry')).toHaveLength(saved.length)
+    const contents = saved.map(({ text }) => text).join('')
     expect(contents.includes('made-for-open')).toBe(true)
     const barred = [...Object.values(KEYS), 'made-for-private', 'PRIVATE KEY', 'reeval_secret_']
     expect(barred.filter((text) => contents.includes(text))).toEqual([])

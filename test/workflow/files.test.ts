@@ -56,6 +56,18 @@ test("in the reusable workflow, a job that runs the repository's code can only r
   expect(JSON.stringify([plan, merge, shard.steps.slice(0, -1)])).not.toContain('secrets.')
 })
 
+test("ci.yml runs .ci/run with each of the lab's programs", () => {
+  const ci = read('.github/workflows/ci.yml')
+  const packages = read('scripts/lab/programs.mjs').match(/(?<=^ {2}\w+: fromDebian\(')[^']+/gm) ?? []
+
+  expect(packages.length).toBeGreaterThan(0)
+  expect(
+    packages.filter((name) => !ci.includes(name)),
+    'Install these in ci.yml',
+  ).toEqual([])
+  expect(parse(ci).jobs.checks.steps.at(-1)).toEqual({ run: 'bash .ci/run' })
+})
+
 function keysOf(map: object = {}) {
   return Object.keys(map)
 }
