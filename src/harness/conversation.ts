@@ -13,8 +13,8 @@ import { Watch } from './watch/watch.js'
 
 /** One attempt's conversation with its agent. */
 export interface Conversation {
-  /** Throws an InfrastructureError if the turn failed for a cause that is not the agent's. */
-  send(prompt: string): Promise<AgentTurn>
+  /** `signal` cuts the turn short. It has a `fault` if it failed for a cause that is not the agent's. */
+  send(prompt: string, signal: AbortSignal): Promise<AgentTurn & { fault?: InfrastructureError }>
   /** Takes each of the agent's events, and returns it as it is to be recorded. */
   see(event: GatewayEvent): GatewayEvent
   /** Why the eval's time ran out, if that was not the agent's doing. */
@@ -48,9 +48,14 @@ function commandConversation({ command }: CommandSpec, { sandbox, env, ownEnv, s
   }
   const configured = configure()
   return {
-    async send(stdin) {
+    async send(stdin, signal) {
       const variables = { ...env, ...(await configured), ...ownEnv }
-      const { exitCode, stdout, stderr } = await sandbox.exec(command, { party: 'agent', env: variables, stdin })
+      const { exitCode, stdout, stderr } = await sandbox.exec(command, {
+        party: 'agent',
+        env: variables,
+        stdin,
+        signal,
+      })
       return { text: stdout, stderr, exitCode, toolCalls: [] }
     },
     see: (event) => event,
@@ -74,11 +79,13 @@ class CliConversation implements Conversation {
     this.#configured = this.#configure()
   }
 
-  async send(prompt: string): Promise<AgentTurn> {
+  async send(prompt: string, signal: AbortSignal): Promise<AgentTurn & { fault?: InfrastructureError }> {
     const [{ servers }, watch] = [this.#around, this.#watch]
     const configured = await this.#configured
     if (!prompt.trim()) throw new Error(`c.send() was given an empty prompt, which ${this.#cli.title} refuses.`)
-    const { exitCode, stdout, stderr } = await watch.during(() => this.#run(prompt, configured))
+    const { exitCode, stdout, stderr } = await watch.during((hopeless) =>
+      this.#run(prompt, configured, AbortSignal.any([signal, hopeless])),
+    )
     const { session, text, toolCalls, error } = this.#cli.read(stdout, Object.keys(servers))
     this.#session ??= session
     const turn = {
@@ -87,9 +94,7 @@ class CliConversation implements Conversation {
       stderr: error === undefined ? stderr : `${stderr}\n${error}`.trim(),
       exitCode: exitCode || Number(error !== undefined),
     }
-    const fault = watch.faultAfter({ failed: turn.exitCode !== 0, reported: error, stderr })
-    if (fault) throw fault
-    return turn
+    return { ...turn, fault: watch.faultAfter({ failed: turn.exitCode !== 0, reported: error, stderr }) }
   }
 
   see(event: GatewayEvent): GatewayEvent {
@@ -107,12 +112,12 @@ class CliConversation implements Conversation {
     return configured
   }
 
-  #run(stdin: string, configured: Configuration): Promise<ExecResult> {
+  #run(stdin: string, configured: Configuration, signal: AbortSignal): Promise<ExecResult> {
     const { sandbox, env, ownEnv } = this.#around
     const args = this.#cli.args(this.#spec, configured.args ?? [], this.#session)
     const command = `PATH=${AGENT_BIN}:$PATH exec ${[this.#cli.program, ...args].map(quote).join(' ')}`
     // With a subscription's token, the program would prefer an API key that the environment has for the app.
     const { [this.#cli.access(this.#spec).variable]: _apps, ...shared } = env
-    return sandbox.exec(command, { party: 'agent', env: { ...shared, ...configured.env, ...ownEnv }, stdin })
+    return sandbox.exec(command, { party: 'agent', env: { ...shared, ...configured.env, ...ownEnv }, stdin, signal })
   }
 }

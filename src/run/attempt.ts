@@ -74,8 +74,6 @@ class Try {
     const station = await workshop.station(journal.planned.cell, image, journal.traffic, spending)
     const worked = await turn(() => this.#work(station)).catch(errorOutcome)
     const outcome = spending.outcome ?? worked
-    // A call to the judge may have outlasted the body.
-    this.#interrupt(outcome)
 
     const seen = await station.sandbox.observe()
     const [report] = await Promise.all([station.gate.close(), station.sandbox.stop()])
@@ -103,6 +101,9 @@ class Try {
     await runSetup(station, journal.planned.cell.environment.setup, journal.transcript)
     journal.traffic.beginBody()
     const outcome = await this.#body(station)
+    // Ends a turn or a call to the judge that outlasted the body. The transcript gets the turn as far as it came.
+    this.#interrupt(outcome)
+    await station.turnEnded
     cancelled.throwIfAborted()
     journal.diff = await diffOf(station.sandbox, session.vault.masker).catch((thrown: unknown) => {
       journal.remarks.push(`The diff could not be read: ${messageOf(thrown)}`)

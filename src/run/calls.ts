@@ -63,7 +63,7 @@ class SandboxCalls implements Calls {
   }
 
   async send(prompt: string): Promise<Turn> {
-    const { cell, station, journal, spending } = this.#scope
+    const { cell, station, journal, spending, signal } = this.#scope
     if (!cell.harness) throw new Error('c.send() needs an agent. Set `harness` on the eval or in the config.')
     if (this.#talking) throw new Error('c.send() was called while a turn was under way. Await each turn.')
     this.#admit('c.send()', prompt)
@@ -72,8 +72,11 @@ class SandboxCalls implements Calls {
     const meter = spending.beginTurn()
     this.#talking = true
     try {
-      const turn = await station.conversation.send(prompt)
+      const sending = station.conversation.send(prompt, signal)
+      station.turnEnded = sending.catch(() => {})
+      const { fault, ...turn } = await sending
       journal.transcript.add({ type: 'turn', prompt, ...turn, usage: meter.total }, began)
+      if (fault) throw fault
       this.#lastTurn = { prompt, text: turn.text }
       const usage = meter.total ?? { input: 0, cached: 0, output: 0, usd: 0, unpriced: [] }
       return { text: turn.text, exitCode: turn.exitCode, toolCalls: turn.toolCalls, usage }

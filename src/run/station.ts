@@ -32,6 +32,8 @@ export class Station {
   readonly gate: Gate
   /** Set by the first turn. It sees the agent's events from then on. */
   conversation: Conversation | undefined
+  /** Resolves when the latest turn has ended, however that was. */
+  turnEnded: Promise<unknown> | undefined
   readonly #cell: Cell
   readonly #values: ReadonlyMap<SecretSpec, string>
 

@@ -111,7 +111,13 @@ const THE_AGENTS: Case[] = [
   { name: 'a request that is too long', script: 'ask ok; ask 400; give_up Too long', status: 'failed' },
   { name: 'an outage that had passed', script: 'ask 529; ask ok; give_up 529', status: 'failed' },
   { name: 'killing its program in an outage', script: 'ask ok; ask 529; kill -9 $$', status: 'failed' },
-  { name: 'a hang', script: 'ask ok; sleep 900', options: BRIEF, status: 'failed', message: /timed out/ },
+  {
+    name: 'a hang',
+    script: 'ask ok; echo So far >&2; sleep 900',
+    options: BRIEF,
+    status: 'failed',
+    message: /timed out/,
+  },
   { name: 'a late 401 from an MCP server', script: 'ask ok; connect; exit 1', options: DOCS, status: 'failed' },
 ]
 
@@ -162,4 +168,9 @@ describe('a turn that goes wrong', needsLabHosts, () => {
 
   test.each(NOT_THE_AGENTS)("is not the agent's failure after $name", check)
   test.each(THE_AGENTS)("is the agent's failure, with no second try, after $name", check)
+
+  test('is in the transcript as far as it got', () => {
+    expect(attemptOf('claude-code', 'a hang').turns).toMatchObject([{ exitCode: 124, stderr: 'So far\n' }])
+    expect(attemptOf('claude-code', 'an outage that lasts').turns).toHaveLength(3)
+  })
 })

@@ -32,15 +32,13 @@ export const gemini: AgentCli = {
   async install(installer, version) {
     await installer.require('bash')
     const node = await installer.node(20)
-    return [...node, `${await installer.npm(`@google/gemini-cli@${version}`)}/bundle/gemini.js`]
+    const folder = await installer.npm(`@google/gemini-cli@${version}`)
+    // It would start itself anew through process.execPath, which for a private Node is only the loader.
+    return ['env', 'GEMINI_CLI_NO_RELAUNCH=1', ...node, `${folder}/bundle/gemini.js`]
   },
 
   configure: ({ baseUrl }, servers) => ({
-    env: {
-      // It would start itself anew through process.execPath, which for a private Node is only the loader.
-      GEMINI_CLI_NO_RELAUNCH: '1',
-      ...(baseUrl && { GOOGLE_GEMINI_BASE_URL: rootOf(GOOGLE, baseUrl) }),
-    },
+    env: baseUrl ? { GOOGLE_GEMINI_BASE_URL: rootOf(GOOGLE, baseUrl) } : {},
     files: {
       '~/.gemini/settings.json': {
         general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },

@@ -30,8 +30,9 @@ export class Watch {
   readonly #provider: ProviderWatch
   readonly #servers: ServerWatch
   readonly #pending: Watched['pending']
-  /** Set while a turn is under way. */
-  #endTurn: ((fault: InfrastructureError) => void) | undefined
+  #isTalking = false
+  /** Of the latest turn. Its reason is the fault. */
+  #hopeless = new AbortController()
 
   constructor(cli: AgentCli, spec: CliSpec, { key, servers, pending }: Watched) {
     this.#title = cli.title
@@ -49,24 +50,27 @@ export class Watch {
     this.#servers.see(event, () => provider.agentHasActed)
     const { trouble } = provider
     const isHopeless =
-      trouble?.kind === 'key' ? !provider.agentHasActed : trouble && Date.now() - trouble.since > LONGEST_OUTAGE_MS
-    if (trouble && isHopeless) this.#endTurn?.(this.#faultOf(trouble))
+      (trouble?.kind === 'key' && !provider.agentHasActed) ||
+      (trouble?.kind === 'outage' && Date.now() - trouble.since > LONGEST_OUTAGE_MS)
+    if (trouble && isHopeless) this.#hopeless.abort(this.#faultOf(trouble))
     return event.verdict === 'deny' && provider.isLeftover(event) ? { ...event, leftover: true } : event
   }
 
-  /** Runs a turn, and rejects as soon as there is no point in waiting for it. */
-  during<Result>(turn: () => Promise<Result>): Promise<Result> {
+  /** Runs a turn, with a signal that aborts when there is no point in waiting for it. */
+  async during<Result>(turn: (hopeless: AbortSignal) => Promise<Result>): Promise<Result> {
     this.#provider.beginTurn()
-    return new Promise<Result>((resolve, reject) => {
-      this.#endTurn = reject
-      turn().then(resolve, reject)
-    }).finally(() => {
-      this.#endTurn = undefined
-    })
+    this.#hopeless = new AbortController()
+    this.#isTalking = true
+    try {
+      return await turn(this.#hopeless.signal)
+    } finally {
+      this.#isTalking = false
+    }
   }
 
   /** `reported` is why the program says that it gave up. */
   faultAfter(turn: { failed: boolean; reported?: string; stderr: string }): InfrastructureError | undefined {
+    if (this.#hopeless.signal.aborted) return this.#hopeless.signal.reason
     const { trouble, agentHasActed } = this.#provider
     const said = this.#quote(turn.reported ?? turn.stderr)
     // A program that was killed after the agent began to act did not give up over its provider.
@@ -79,7 +83,7 @@ export class Watch {
 
   /** For an eval whose time ran out. */
   faultAtTimeout(): InfrastructureError | undefined {
-    if (!this.#endTurn) return undefined
+    if (!this.#isTalking) return undefined
     const { trouble, agentHasActed, isWaiting } = this.#provider
     if (trouble && (trouble.kind === 'outage' || !agentHasActed)) return this.#faultOf(trouble)
     if (agentHasActed) return this.#serverFault()
