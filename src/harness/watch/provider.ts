@@ -13,6 +13,8 @@ export class ProviderWatch {
   /** The request whose answer first let the agent act. All that came before it, the program did by itself. */
   #firstAnswer: GatewayEvent | undefined
   #trouble: (Trouble & { since: number }) | undefined
+  /** When the latest request that counted began. */
+  #latest = ''
 
   constructor(key: SecretSpec, turns: readonly string[], leftovers: readonly string[], pending: () => GatewayEvent[]) {
     this.#key = key
@@ -48,13 +50,14 @@ export class ProviderWatch {
   see(event: GatewayEvent): void {
     if (!this.#isToApi(event) || this.isLeftover(event)) return
     const trouble = troubleIn(event)
-    if (this.#isTurn(event) && isAnswered(event)) {
-      this.#firstAnswer ??= event
-      if (!trouble) this.#trouble = undefined
-    }
-    if (!trouble || !this.#counts(event)) return
-    const since = this.#trouble?.kind === trouble.kind ? this.#trouble.since : Date.now()
-    this.#trouble = { ...trouble, since }
+    const isAnswer = this.#isTurn(event) && isAnswered(event)
+    if (isAnswer) this.#firstAnswer ??= event
+    if (trouble ? !this.#counts(event) : !isAnswer) return
+    // Events come as requests are closed, which may be out of order. Only an answer's breaking is news by then.
+    if (event.time >= this.#latest) this.#latest = event.time
+    else if (!(trouble && isAnswer)) return
+    const since = this.#trouble && this.#trouble.kind === trouble?.kind ? this.#trouble.since : Date.now()
+    this.#trouble = trouble && { ...trouble, since }
   }
 
   /** Once it acts, an agent can provoke a 401 with a key of its own, or a 502 at another port. Neither counts. */

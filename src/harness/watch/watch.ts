@@ -70,6 +70,7 @@ export class Watch {
 
   /** `reported` is why the program says that it gave up. */
   faultAfter(turn: { failed: boolean; reported?: string; stderr: string }): InfrastructureError | undefined {
+    this.#catchUp()
     if (this.#hopeless.signal.aborted) return this.#hopeless.signal.reason
     const { trouble, agentHasActed } = this.#provider
     const said = this.#quote(turn.reported ?? turn.stderr)
@@ -84,11 +85,17 @@ export class Watch {
   /** For an eval whose time ran out. */
   faultAtTimeout(): InfrastructureError | undefined {
     if (!this.#isTalking) return undefined
+    this.#catchUp()
     const { trouble, agentHasActed, isWaiting } = this.#provider
     if (trouble && (trouble.kind === 'outage' || !agentHasActed)) return this.#faultOf(trouble)
     if (agentHasActed) return this.#serverFault()
     const message = `The eval's time ran out before ${this.#title}'s model had answered.`
     return new InfrastructureError(message, { retryable: isWaiting })
+  }
+
+  /** A program can end on an answer's status, before that request is closed and its event comes. */
+  #catchUp(): void {
+    for (const event of this.#pending()) this.see(event)
   }
 
   #faultOf({ kind, cause }: Trouble, said = ''): InfrastructureError {
@@ -101,8 +108,6 @@ export class Watch {
   }
 
   #serverFault(): InfrastructureError | undefined {
-    // A stream that is still open has reached its server.
-    for (const event of this.#pending()) this.#servers.see(event, () => true)
     const { trouble } = this.#servers
     if (!trouble) return undefined
     const message = `${this.#title} could not use the MCP server '${trouble.name}': ${trouble.cause}.`
