@@ -1,5 +1,15 @@
+import { InfrastructureError } from '../failure/failure.js'
 import { quote } from '../sandbox/command/shell.js'
 import type { Sandbox } from '../sandbox/sandbox.js'
+
+const START_SECONDS = 60
+const QUOTED_LINES = 10
+const INITIALIZE = JSON.stringify({
+  jsonrpc: '2.0',
+  id: 1,
+  method: 'initialize',
+  params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'reeval', version: '1' } },
+})
 
 type Remote = { url: string; headers: Record<string, string> }
 
@@ -30,9 +40,30 @@ export async function placeServers(
     const start = ['env', ...assignments, '/bin/sh', '-c', server.command].map(quote).join(' ')
     const script = `${sandbox.home}/.reeval/mcp/${name}.sh`
     await sandbox.writeFile(script, Buffer.from(`${exports}\ncd ${quote(sandbox.workspace)}\nexec ${start}\n`))
+    await tryServer(name, script, sandbox)
     servers[name] = { command: '/bin/sh', args: [script] }
   }
   return servers
+}
+
+/** Programs go on without a server that does not start, and the eval would then blame the agent. */
+async function tryServer(name: string, script: string, sandbox: Sandbox): Promise<void> {
+  // Its input stays open, since some servers end when that does. `kill 0` ends this command's own process group.
+  const command = `{ echo ${quote(INITIALIZE)}; sleep ${START_SECONDS * 2}; } | /bin/sh ${quote(script)} | { grep -m 1 '"jsonrpc"'; kill 0; }`
+  const { stdout, stderr, timedOut } = await sandbox.exec(command, {
+    party: 'agent',
+    env: {},
+    timeoutMs: START_SECONDS * 1000,
+  })
+  if (stdout) return
+  const problem = timedOut ? `did not answer in ${START_SECONDS} s` : 'ended before it answered'
+  const said = stderr.split('\n').filter((line) => line.trim() && !/^\s+at /.test(line))
+  throw new InfrastructureError(
+    [
+      `The MCP server '${name}' ${problem}. Check its command, and install it in \`prepare\`.`,
+      ...said.slice(-QUOTED_LINES),
+    ].join('\n'),
+  )
 }
 
 export function mapServers<Mapped>(

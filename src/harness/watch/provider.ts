@@ -30,6 +30,11 @@ export class ProviderWatch {
     return this.#firstAnswer !== undefined
   }
 
+  /** Whether the agent may have sent this request itself. */
+  mayBeAgents({ time }: GatewayEvent): boolean {
+    return this.agentHasActed && time > (this.#firstAnswer as GatewayEvent).time
+  }
+
   /** What has gone wrong since the model last answered. */
   get trouble(): (Trouble & { since: number }) | undefined {
     return this.#trouble?.kind === 'request' && this.agentHasActed ? undefined : this.#trouble

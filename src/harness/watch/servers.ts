@@ -29,13 +29,13 @@ export class ServerWatch {
   }
 
   /** What fails after the agent has begun to act may be its own doing. */
-  see(event: GatewayEvent, agentHasActed: () => boolean): void {
+  see(event: GatewayEvent, mayBeAgents: () => boolean): void {
     for (const server of this.#servers) {
       if (server.state === 'reached' || !server.isFor(event)) continue
       // A redirect leads to a path that is not followed here.
       const isRedirect = Math.floor((event.status ?? 0) / 100) === 3
       if (isAnswered(event) || isRedirect) server.state = 'reached'
-      else if (!agentHasActed()) server.state ??= troubleIn(event)
+      else if (!mayBeAgents()) server.state ??= troubleIn(event)
     }
   }
 }

@@ -47,7 +47,7 @@ export class Watch {
     if (event.stage !== 'egress') return event
     const provider = this.#provider
     provider.see(event)
-    this.#servers.see(event, () => provider.agentHasActed)
+    this.#servers.see(event, () => provider.mayBeAgents(event))
     const { trouble } = provider
     const isHopeless =
       (trouble?.kind === 'key' && !provider.agentHasActed) ||
