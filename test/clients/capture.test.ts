@@ -1,15 +1,23 @@
 import { execFileSync } from 'node:child_process'
+import { createHash, randomBytes } from 'node:crypto'
 import { createSocket } from 'node:dgram'
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { decode, encode } from 'dns-packet'
 import { beforeAll, describe, expect, test } from 'vitest'
-import { afterThisFile, IMAGES, labAddress, labUpstream, needs } from '../support'
+import { afterThisFile, type Handler, IMAGES, labAddress, labUpstream, needs } from '../support'
 import { demanding } from '../support/mirrors'
 import { KEY, type Played, play } from './driving'
 
 const DIRECT = "curl -sS --noproxy '*'"
 const BODY_OK = /\r\n\r\nok$/
+
+const BULK = randomBytes(32 * 1024 * 1024)
+
+const handler: Handler = ({ url }, response) =>
+  url === '/secure'
+    ? response.writeHead(302, { location: 'https://site.lab.test/' }).end()
+    : response.end(url === '/bulk' ? BULK : 'ok')
 
 function compileForMusl() {
   const script = 'musl-gcc -x c - -o /tmp/get && cat /tmp/get'
@@ -58,8 +66,8 @@ describe(
     beforeAll(async () => {
       names = await nameServer()
       const api = await labUpstream('api.lab.test', { handler: demanding(KEY) })
-      const site = await labUpstream('site.lab.test', { protocol: 'http' })
-      await labUpstream(site.name, { address: site.address })
+      const site = await labUpstream('site.lab.test', { protocol: 'http', handler })
+      await labUpstream(site.name, { address: site.address, handler })
       await labUpstream(site.name, { address: site.address, protocol: 'http', port: 8080 })
       const egress = { allow: [site.name, `${site.name}:8080`] }
       const secrets = { KEY: { hosts: [api.name] } }
@@ -76,6 +84,13 @@ describe(
             tunnelled: `${DIRECT} https://site.lab.test`,
             brokered,
             refused: `${DIRECT} http://other.lab.test`,
+            burst: `NODE_USE_ENV_PROXY=0 node -e "
+            const get = (at) => new Promise((done) => require(at % 9 ? 'https' : 'http')
+              .get({ host: 'site.lab.test', agent: false }, (it) => done(it.resume().statusCode)))
+            Promise.all([...Array(4)].map(async () => { for (let at = 1; at < 20; at++) console.log(await get(at)) }))" | uniq -c`,
+            // wget keeps the address for the redirect.
+            redirected: 'wget --no-proxy -qO- http://site.lab.test/secure',
+            slowReader: `${DIRECT} https://site.lab.test/bulk | (sleep 0.3; sha256sum)`,
             check: { check: `${DIRECT} http://site.lab.test/check` },
           },
         },
@@ -133,6 +148,9 @@ describe(
     test('they are judged, brokered and recorded like any other', () => {
       expect(played.outputOf('glibc', 'listed')).toMatch(BODY_OK)
       expect(played.outputOf('glibc', 'tunnelled')).toBe('ok')
+      expect(played.outputOf('glibc', 'burst')).toBe('76 200')
+      expect(played.outputOf('glibc', 'redirected')).toBe('ok')
+      expect(played.outputOf('glibc', 'slowReader')).toContain(createHash('sha256').update(BULK).digest('hex'))
       expect(played.outputOf('glibc', 'brokered')).toBe('ok')
       expect(played.outputOf('glibc', 'refused')).toContain("other.lab.test isn't in the allowlist")
       expect(played.attempt('glibc').egress.refused).toMatchObject([{ host: 'other.lab.test', port: 80 }])
@@ -161,7 +179,9 @@ describe(
       expect(played.outputOf('wildcard', 'server')).toBe('mine')
       expect(played.outputOf('wildcard', 'others')).toBe('okok')
       expect(played.outputOf('wildcard', 'shadowed')).toBe('mine')
-      expect(played.attempt('wildcard').remarks).toEqual([expect.stringMatching(/port 80.*127\.0\.0\.1/)])
+      expect(played.attempt('wildcard').remarks).toEqual([
+        expect.stringMatching(/port 80 when site\.lab\.test .*127\.0\.0\.1/),
+      ])
     })
 
     test('no DNS query leaves the sandbox, and a refused name is never resolved', () => {

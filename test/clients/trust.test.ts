@@ -29,12 +29,17 @@ describe('an SDK with a CA bundle of its own', needs('engine', 'clientsImage'), 
     const link = 'ln -s /etc/passwd site-packages/pay/data/link.crt'
     played = await play({
       trusting: scene(['**/pay/data/*.crt', '~/typo/*.pem'], { link, ...CLIENTS, passwd: 'cat /etc/passwd' }),
+      sameTurn: scene([BUNDLE], { install: `${install}; ${CLIENTS.python}` }),
       ...Object.fromEntries(Object.entries(CLIENTS).map(([name, call]) => [name, scene([], { call })])),
     })
   }, 300_000)
 
   test.each(Object.keys(CLIENTS))('works through `trust`: %s', (client) => {
     expect(played.outputOf('trusting', client)).toBe('ok')
+  })
+
+  test('works in the very turn that installs it', () => {
+    expect(played.outputOf('sameTurn', 'install')).toBe('ok')
   })
 
   test.each(Object.keys(CLIENTS))('fails without it, and a remark names the host and the remedy: %s', (client) => {

@@ -16,17 +16,10 @@ export interface Network {
 }
 
 /** Opens the ways to the gateway: a proxy port for each party, and capture by name. */
-export async function openNetwork(
-  settings: Settings,
-  relay: Relay,
-  additions: Additions,
-  remark: (text: string) => void,
-): Promise<Network> {
+export async function openNetwork(settings: Settings, relay: Relay, additions: Additions): Promise<Network> {
   const { guardChecks } = settings
-  const capture = new Capture(
-    new Set([80, 443, ...settings.ports]),
-    (client, origin) => relay.carry(client, () => (guardChecks ? { ...origin, party: provenParty(client) } : origin)),
-    remark,
+  const capture = new Capture(new Set([80, 443, ...settings.ports]), (client, origin) =>
+    relay.carry(client, () => (guardChecks ? { ...origin, party: provenParty(client) } : origin)),
   )
   // The port is label enough, and costs nothing. Where a secret hangs on it, the checks' port also asks for proof.
   const [agent, checks] = await Promise.all([

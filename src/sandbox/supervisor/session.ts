@@ -38,10 +38,14 @@ export async function openSession(settings: Settings, dial: Dial, host: Peer): P
   const additions = new Additions()
 
   const user = setUpAccounts(settings.guardChecks)
-  const network = await openNetwork(settings, new Relay(dial, host, remark), additions, remark)
+  const globs = new TrustGlobs(settings, PLACES, additions, AGENT_RIGHTS.permits)
+  const dialTrusted: Dial = (onread) => {
+    void globs.refresh()
+    return dial(onread)
+  }
+  const network = await openNetwork(settings, new Relay(dialTrusted, host, remark), additions)
   const commands = new Commands(settings, user, network, additions, remark)
   await commands.survey()
-  const globs = new TrustGlobs(settings.trust, PLACES, additions, AGENT_RIGHTS.permits)
   const files = new Files(PLACES, AGENT_RIGHTS)
   // A layer's files were put in before the start, so their times say nothing.
   const tracker = lazyTracker(settings.preparing ? 0 : Date.now())
@@ -53,7 +57,7 @@ export async function openSession(settings: Settings, dial: Dial, host: Peer): P
     cancel: async (handle) => running.get(handle)?.abort(),
     async exec({ command, handle, ...options }) {
       if (handle) running.set(handle, new AbortController())
-      await globs.extend(settings.extra)
+      await globs.extend()
       const outcome = await commands.run(command, { ...options, signal: running.get(handle)?.signal })
       running.delete(handle)
       network.capture.releaseIdle()
@@ -71,16 +75,16 @@ export async function openSession(settings: Settings, dial: Dial, host: Peer): P
       }
     },
     async observe() {
-      if (globs.remarks.length > 0) await globs.extend(settings.extra)
+      if (globs.remarks.length > 0) await globs.extend()
       return {
         unreachable: countUnreachable(),
         lookedUp: network.capture.names,
         outOfMemory: ranOutOfMemory(),
-        remarks: [...globs.remarks, ...remarks].slice(0, LIMITS.remarks),
+        remarks: [...globs.remarks, ...network.capture.remarks, ...remarks].slice(0, LIMITS.remarks),
       }
     },
     async launcher(env) {
-      await globs.extend(settings.extra)
+      await globs.extend()
       return commands.launcher(env)
     },
     async seal() {

@@ -26,8 +26,9 @@ const MAX_DESCRIPTORS = 20_000
  * that made it, so passing one to a check changes nothing.
  */
 export function provenParty(accepted: Socket): Party {
+  const port = accepted.remotePort ?? 0
   for (const table of ['tcp', 'tcp6']) {
-    const rows = rowsOf(table)
+    const rows = rowsOf(table, port)
     // Asked after the table was read, and fails for a connection that was reset. So the row is this connection's,
     // and not that of a check which got the same port once the agent had sent its request and let go.
     const peer = peerOf(accepted)
@@ -39,7 +40,7 @@ export function provenParty(accepted: Socket): Party {
     if (row.inode === 0 || !CONNECTED.includes(row.state)) return 'agent'
     if (row.uid === AGENT.uid) return holderOf(row.inode, CHECKS)?.socket.gid === CHECKS.gid ? 'checks' : 'agent'
     // Only a root step can reach another uid. But a socket that is just closing shows as root's, so look again.
-    return rowsOf(table).some(({ inode, uid }) => inode === row.inode && uid === row.uid) ? 'checks' : 'agent'
+    return rowsOf(table, port).some(({ inode, uid }) => inode === row.inode && uid === row.uid) ? 'checks' : 'agent'
   }
   return 'agent'
 }
@@ -48,7 +49,7 @@ export function provenParty(accepted: Socket): Party {
 export function senderOf(port: number): { pid: number; party: Party } | undefined {
   const suffix = hexEndpoint('', port)
   const isSender = ({ local }: Row): boolean => local.endsWith(suffix)
-  const row = rowsOf('udp').find(isSender) ?? rowsOf('udp6').find(isSender)
+  const row = rowsOf('udp', port).find(isSender) ?? rowsOf('udp6', port).find(isSender)
   const holder = row && holderOf(row.inode)
   if (!holder) return undefined
   return { pid: holder.pid, party: holder.socket.gid === AGENT.gid ? 'agent' : 'checks' }
@@ -61,8 +62,12 @@ function peerOf(socket: Socket): { address: string; port: number } | undefined {
   return handle?.getpeername(peer) === 0 ? peer : undefined
 }
 
-function rowsOf(table: string): Row[] {
-  const lines = readProc(`net/${table}`).trimEnd().split('\n').slice(1)
+/** The sockets with this port at either end. A table can have thousands of others, which are not worth parsing. */
+function rowsOf(table: string, port: number): Row[] {
+  const mark = `${hexEndpoint('', port)} `
+  const lines = readProc(`net/${table}`)
+    .split('\n')
+    .filter((line) => line.includes(mark))
   return lines.map((line) => {
     const [, local = '', remote = '', state = '', , , , uid, , inode] = line.trim().split(/\s+/)
     return { local, remote, state, uid: Number(uid), inode: Number(inode) }

@@ -3,23 +3,37 @@ import { type Places, resolvePath } from '../workspace/paths.js'
 import { orUndefined } from '../workspace/regular-file.js'
 import { type Additions, readIfThere } from './additions.js'
 
-/** The bundles that `trust` names. They are looked for before each command, since any may install an SDK. */
+/** After a search that a connection caused, the next waits this many times as long as it took. */
+const REST_FACTOR = 10
+
+/** The bundles that `trust` names. They are looked for again and again, since any command may install an SDK. */
 export class TrustGlobs {
   readonly #unmatched: Set<string>
+  #restUntil = 0
 
   constructor(
-    private readonly globs: readonly string[],
+    private readonly settings: { trust: readonly string[]; extra: string },
     private readonly places: Places,
     private readonly additions: Additions,
     private readonly permits: (realPath: string) => boolean,
   ) {
-    this.#unmatched = new Set(globs)
+    this.#unmatched = new Set(settings.trust)
   }
 
-  async extend(extra: string): Promise<void> {
-    if (this.globs.length === 0) return
+  /** For a new connection: one turn may install an SDK and use it, and most read their bundle once connected. */
+  async refresh(): Promise<void> {
+    const began = Date.now()
+    if (began < this.#restUntil) return
+    // The next command's search reports a fault.
+    await this.extend().catch(() => {})
+    this.#restUntil = Date.now() + REST_FACTOR * (Date.now() - began)
+  }
+
+  async extend(): Promise<void> {
+    const { trust, extra } = this.settings
+    if (trust.length === 0) return
     const { globSync } = await import(/* webpackMode: "eager" */ 'tinyglobby')
-    for (const glob of this.globs) {
+    for (const glob of trust) {
       const options = { absolute: true, dot: true, expandDirectories: false, followSymbolicLinks: false }
       // Links to files count, and would be dropped by `onlyFiles`.
       const pattern = resolvePath(this.places, glob).slice(1)
