@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Command } from 'commander'
-import type { Log } from '../report/log.js'
 import { type Caller, MOST_CONCURRENCY, wholeNumber } from '../run/caller.js'
 
 // biome-ignore lint/suspicious/noExplicitAny: commander hands each action its own arguments, untyped
@@ -26,7 +25,7 @@ function withSelection(command: Command): Command {
 }
 
 /** Each command's code loads only when it is called. */
-export function createProgram(caller: Caller, errors: Log, onExit: (code: number) => void): Command {
+export function createProgram(caller: Caller, onExit: (code: number) => void): Command {
   const lazily =
     (load: () => Promise<Handler>) =>
     async (...args: unknown[]) =>
@@ -35,7 +34,7 @@ export function createProgram(caller: Caller, errors: Log, onExit: (code: number
   const program = new Command('reeval')
     .description('Runs evals of AI agents in sandboxes, with brokered keys and recorded egress.')
     .version(manifest.version)
-    .configureOutput({ writeErr: (text) => errors.line(text.trimEnd()) })
+    .configureOutput({ writeErr: (text) => caller.errors.line(text.trimEnd()) })
     .showHelpAfterError('Add --help for the options.')
     .exitOverride()
 

@@ -18,7 +18,9 @@ export function pathOf(fileOrUrl: string): string {
 
 /** The innermost frame of a stack that lies in the user's own code. `ours` is the folder of our bundle. */
 export function siteOf(thrown: unknown, ours: string): Site | undefined {
-  const stack = thrown instanceof Error ? (thrown.stack ?? '') : ''
+  if (!(thrown instanceof Error)) return undefined
+  // A message of several lines may quote the sandbox's output, with frames of the agent's choosing.
+  const stack = String(thrown.stack).replace(String(thrown.message).includes('\n') ? thrown.message : '', '')
   for (const [, name = '', line] of stack.matchAll(/^\s+at (?:.*? \(|async )?((?:file:|\/).*?):(\d+):\d+\)?$/gm)) {
     const file = pathOf(name)
     if (!file.startsWith(ours + sep) && !file.includes(`${sep}node_modules${sep}`)) return { file, line: Number(line) }

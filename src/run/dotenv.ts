@@ -2,8 +2,8 @@ import { parse } from 'dotenv'
 import { UsageError } from '../failure/failure.js'
 
 /**
- * Reads `NAME=value` lines. dotenv skips what it cannot read, and cuts an unquoted value at `#`. Either would send
- * a wrong key and leave the rest of it unmasked, so both are refused. Messages never show a line.
+ * Reads `NAME=value` lines. dotenv skips what it cannot read, keeps a stray quote, and cuts an unquoted value at `#`.
+ * Each would send a wrong key and leave the right one unmasked, so all are refused. Messages never show a line.
  */
 export function readDotenv(text: string, where: string): Record<string, string> {
   const values = parse(text)
@@ -15,6 +15,12 @@ export function readDotenv(text: string, where: string): Record<string, string> 
     if (name === undefined) {
       throw new UsageError(
         `${place} is not NAME=value. Put a value of several lines in double quotes, and save the file as UTF-8.`,
+      )
+    }
+    const [, quote] = /^[^=]*=\s*(["'`“‘])/.exec(line) ?? []
+    if (quote && values[name]?.startsWith(quote)) {
+      throw new UsageError(
+        `${place}: the value of ${name} opens a quote that it does not close. Use straight quotes, in pairs.`,
       )
     }
     if (/^[^=]*=\s*(?:[^\s"'`#][^#]*)?(?<!\s)#/.test(line)) {

@@ -25,6 +25,12 @@ const CARELESS = {
   'rejects late': ["sleep(200).then(() => { throw new Error('late') })", /^late$/],
   'throws late': ["setTimeout(() => { throw new Error('late') }, 200)", /^late$/],
   'rejects very late': ["sleep(60_000).then(() => { throw new Error('late') })", /still pending.*missing `await`/],
+  'meets a stack in a check': [`await expect(c.exec('echo "    at f (/forged.js:6:1)"; false')).toSucceed()`, /forged/],
+  'meets a stack in a matcher': ["expect('x\\n    at f (/forged.js:6:1)\\n', 'label').toBe('')", /forged/],
+  'meets a stack in resolves': [
+    "await expect(Promise.resolve('x\\n    at f (/forged.js:6:1)\\n')).resolves.toBe('')",
+    /forged/,
+  ],
   'throws nothing': ['throw undefined', /The body threw undefined/],
   'passes a function': ["await c.exec('true', { env: () => {} })", /could not be cloned/],
 } as const
@@ -54,10 +60,12 @@ describe('a careless body', () => {
     expect(attempt(name)).toMatchObject({ status: 'failed', message: expect.stringMatching(message) })
   })
 
-  test('has its check reported at its line', () => {
-    const line = 2 + Object.keys(CARELESS).indexOf('forgets to await a check')
-    expect(attempt('forgets to await a check').at).toEqual({ file: 'evals/a.eval.ts', line })
-  })
+  test.each(Object.keys(CARELESS).filter((name) => /await a check|meets a stack/.test(name)))(
+    'that %s is reported at its own line',
+    (name) => {
+      expect(attempt(name).at).toEqual({ file: 'evals/a.eval.ts', line: 2 + Object.keys(CARELESS).indexOf(name) })
+    },
+  )
 
   test('fails the run, and no other eval', () => {
     expect(attempt('tidy').status).toBe('passed')

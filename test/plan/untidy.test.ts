@@ -98,6 +98,8 @@ describe('an env file', () => {
 
   test.each([
     ['A=1\nhunter2', 'keys.env, line 2 is not NAME=value'],
+    ['A="hunter2\nB=1', 'line 1: the value of A opens a quote'],
+    ['A=“hunter2”', 'Use straight quotes'],
     ['A=x#hunter2', "keys.env, line 1: the value of A has a '#'"],
   ])('%j is refused, and not printed', (text, message) => {
     expect(() => readDotenv(text, 'keys.env')).toThrow(message)

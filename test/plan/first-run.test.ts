@@ -1,0 +1,78 @@
+import { readFileSync } from 'node:fs'
+import { describe, expect, test } from 'vitest'
+import { parse } from 'yaml'
+import { blocksOf, expectShown, stepsOf } from '../docs/blocks'
+import { containersOf, createProject, IMAGES, needsEngine, REPOSITORY, readFolder, reeval } from '../support'
+import { evalWith, filesOf } from './planning'
+
+describe.concurrent('reeval init', () => {
+  test('starts a project in an empty folder, as docs/getting-started.md shows', needsEngine, async () => {
+    const project = createProject()
+    const steps = stepsOf(blocksOf(readFileSync(`${REPOSITORY}/docs/getting-started.md`, 'utf8')))
+    expect(steps.map(({ args }) => args)).toEqual([['init'], ['run'], ['doctor']])
+    for (const { args, shown } of steps) {
+      const result = await reeval(project, args)
+      expect(result.exitCode, result.output).toBe(0)
+      expectShown(result.output, shown)
+      project.write({ 'reeval.config.ts': project.read('reeval.config.ts').replace('node:24', IMAGES.base) })
+    }
+    expect(await containersOf(project)).toEqual([])
+  })
+
+  test('overwrites nothing, and adds no second config', async () => {
+    const mine = { 'reeval.config.js': 'mine', 'evals/hello.eval.ts': 'mine', '.github/workflows/evals-pr.yml': 'mine' }
+    const project = createProject(mine)
+    expect((await reeval(project, ['init'])).output.match(/^kept /gm)).toHaveLength(3)
+    expect(readFolder(project.dir)).toEqual({
+      ...mine,
+      '.github/workflows/evals-nightly.yml': expect.stringContaining('nightly'),
+    })
+  })
+
+  test("in a monorepo puts the workflows at the top, each with a profile that plans in the package's folder", async () => {
+    const cwd = 'packages/my shop'
+    const project = createProject({ '.git/HEAD': '', [`${cwd}/package.json`]: '{}' })
+    await reeval(project, ['init'], { cwd })
+    const inputs = Object.values(readFolder(project.path('.github/workflows'))).map(
+      (text) => Object.values(parse(text).jobs)[0].with,
+    )
+    expect(inputs.map((input) => input['working-directory'])).toEqual([cwd, cwd])
+    for (const { profile } of inputs)
+      expect((await reeval(project, ['plan', '--profile', profile], { cwd })).output).toContain('1 eval')
+  })
+})
+
+describe.concurrent('reeval doctor', () => {
+  const secrets = (...names) =>
+    `environment: { env: { ${names.map((name) => `${name}: secret.fromEnv('${name}', { hosts: ['a.test'] })`)} } }`
+
+  test('names every fault at once, each with its fix, and no value', async () => {
+    const project = createProject(filesOf(evalWith(`{ ${secrets('PAY_KEY', 'OTHER_KEY')} }`)))
+    const env = { DOCKER_HOST: `unix://${project.root}/none.sock`, PAYKEY: 'value-one', OTHER_KEY: 'value-two' }
+    const { exitCode, output } = await reeval(project, ['doctor'], { env })
+    expectShown(output, [
+      '✓ evals: …',
+      '✗ secret PAY_KEY: … use --env-file… Did you mean PAYKEY, which is set?',
+      "Used by 'e'.",
+      '✓ secret OTHER_KEY: set',
+      '✗ engine: No Docker engine answers … Start Docker…',
+    ])
+    expect(output).not.toContain('value-')
+    expect(exitCode).toBe(3)
+  })
+
+  test('checks the engine even when the evals do not load', needsEngine, async () => {
+    const { exitCode, output } = await reeval(createProject(), ['doctor'])
+    expectShown(output, ['✗ evals: No evals found… `reeval init`.', '✓ engine: …'])
+    expect(exitCode).toBe(2)
+  })
+
+  test('says how to get an image that is not there, and pulls nothing', needsEngine, async () => {
+    const { exitCode, output } = await reeval(
+      createProject(filesOf(evalWith("{ sandbox: docker({ image: 'reeval-lab/absent' }) }"))),
+      ['doctor'],
+    )
+    expectShown(output, ['✓ image reeval-lab/absent: not here yet… docker pull reeval-lab/absent'])
+    expect(exitCode).toBe(0)
+  })
+})
