@@ -1,0 +1,3 @@
+import { action } from './host/index.js'
+
+await action(import.meta.url)

@@ -1,0 +1,3 @@
+import { post } from './host/index.js'
+
+await post(import.meta.url)

@@ -1,0 +1,4 @@
+#!/usr/bin/env node
+import { cli } from './host/index.js'
+
+await cli(import.meta.url)

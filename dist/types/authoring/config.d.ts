@@ -1,0 +1,80 @@
+import { type Description } from './description.js';
+import type { Environment, EnvironmentOptions } from './environment.js';
+import type { Egress, Firewall } from './firewall.js';
+import type { Harness } from './harness.js';
+import type { Sandbox } from './sandbox.js';
+import type { Secret } from './secret.js';
+/** Milliseconds, or text such as `'90s'` or `'15m'`. */
+export type Duration = number | `${number}${'' | ' '}${Unit}`;
+type Unit = 'ms' | 's' | 'm' | 'min' | 'h' | 'd' | `${'second' | 'minute' | 'hour' | 'day'}${'' | 's'}`;
+/** Set on the config, a profile's `defaults`, a group or an eval. Each level replaces the one before. */
+export interface Options {
+    /** A list is an axis of the matrix. */
+    environment?: Environment | EnvironmentOptions | readonly Environment[];
+    /** A list is an axis of the matrix. */
+    harness?: Harness | readonly Harness[];
+    /** Default `docker({ image: 'node:24' })`. */
+    sandbox?: Sandbox;
+    /** Attempts for each cell, each in a new sandbox. Default 1. */
+    runs?: number;
+    /** The least share of passed attempts in each cell, from 0 to 1. Default 1. */
+    gate?: number;
+    /** The name of the environment that the others are compared with. It has no gate. */
+    control?: string;
+    /** Of the body. Default 15 minutes. */
+    timeout?: Duration;
+    /** An attempt that spends more than this fails. */
+    attemptBudget?: {
+        usd?: number;
+        tokens?: number;
+    };
+    /** For a profile to select by. */
+    tags?: readonly string[];
+    /** Where the sandbox may connect. Default `'proxy'`: any public host, recorded. */
+    egress?: Egress;
+    /** Rules from `defineFirewall()` that narrow `egress`. `false` lifts those of an outer level. */
+    firewall?: Firewall | false;
+}
+export interface RunOptions {
+    /** Once it is spent, the attempts that remain are skipped and the run is incomplete. */
+    budget?: {
+        usd?: number;
+        tokens?: number;
+        attempts?: number;
+        duration?: Duration;
+    };
+    /** US dollars for a million tokens, by model. */
+    prices?: Record<string, {
+        input: number;
+        output: number;
+        cacheRead?: number;
+        cacheWrite?: number;
+    }>;
+    /** What fails the run beside a missed gate. `regression` and `new-host` need a baseline. */
+    failOn?: readonly ('regression' | 'new-host' | 'refused')[];
+    /** The model behind `c.judge`, such as `'anthropic/claude-sonnet-4-5'`. It is called from the host. */
+    judge?: {
+        model: string;
+        apiKey?: Secret;
+        baseUrl?: string;
+    };
+}
+/** One way to run the evals, such as for pull requests or by night. */
+export interface Profile extends RunOptions {
+    /** Run only the evals that have one of these tags. */
+    tags?: readonly string[];
+    /** Over the config's options. An eval's own still win. */
+    defaults?: Options;
+}
+/** What `defineConfig` takes. */
+export interface Config extends Options, RunOptions {
+    /** What a secret with no `hosts` causes. Default `warn`. */
+    secrets?: {
+        unbrokered?: 'warn' | 'error';
+    };
+    /** Chosen with `--profile`, or the Action's `profile`. */
+    profiles?: Record<string, Profile>;
+}
+/** The default export of `reeval.config.ts`. */
+export declare function defineConfig(config: Config): Description<'config'>;
+export {};

@@ -1,0 +1,88 @@
+import type { Duration } from './config.js';
+export interface ToolCall {
+    name: string;
+    /** The MCP server that has the tool. */
+    server?: string;
+    input: unknown;
+    ok: boolean;
+}
+export interface Turn {
+    text: string;
+    exitCode: number;
+    toolCalls: ToolCall[];
+    /** Tokens and US dollars, as the gateway counted them during this turn. */
+    usage: {
+        /** With the cached tokens. */
+        input: number;
+        cached: number;
+        output: number;
+        /** The cost of the models that have a price. */
+        usd: number;
+        /** The models that have none. */
+        unpriced: string[];
+        /** A subscription paid, so `usd` is what the API would have charged. */
+        notional?: boolean;
+        /** Some answer was cut, so a part is estimated from its length. */
+        estimated?: boolean;
+    };
+}
+export interface ExecOptions {
+    /** Over the environment's variables. */
+    env?: Record<string, string>;
+    /** Kills the command and all that it started. Its exit code is then 124. */
+    timeout?: Duration;
+    /** Return as soon as it has started, and leave it running. */
+    background?: boolean;
+}
+export interface ExecResult {
+    exitCode: number;
+    stdout: string;
+    stderr: string;
+}
+export interface EgressRecord {
+    policy: 'proxy' | 'allowlist' | 'deny-all' | 'allow-all';
+    allowed: string[];
+    /** Traffic could pass the gateway by, so some may be missing here. */
+    partial: boolean;
+    contacted: {
+        host: string;
+        port: number;
+        sent: number;
+        received: number;
+    }[];
+    refused: {
+        host: string;
+        port: number;
+        reason: string;
+    }[];
+    /** What shadow mode would have refused. */
+    shadowed: {
+        host: string;
+        port: number;
+        reason: string;
+    }[];
+}
+/** One attempt's sandbox and agent. Paths in the sandbox are relative to `/workspace`. */
+export interface Context {
+    /** Runs one turn of the agent. Later turns continue the conversation. */
+    send(prompt: string): Promise<Turn>;
+    /** Runs a command in a shell in `/workspace`, and returns when that shell ends. */
+    exec(command: string, options?: ExecOptions): Promise<ExecResult>;
+    readFile(path: string): Promise<string>;
+    writeFile(path: string, content: string | Uint8Array): Promise<void>;
+    /** What has changed in the workspace since the body began, as a git-style patch. */
+    diff(): Promise<string>;
+    /** Brings in a file or folder, such as hidden tests. It stays out of the diff. */
+    copyIn(hostPath: string, dest: string): Promise<void>;
+    /** Where the sandbox has connected so far. */
+    egress(): Promise<EgressRecord>;
+    /** Records a number, which is averaged for each cell. */
+    score(name: string, value: number): void;
+    /** Asks the config's `judge` whether the evidence meets the criterion. The default evidence is the last turn and the diff. */
+    judge(criterion: string, options?: {
+        evidence?: string;
+    }): Promise<{
+        pass: boolean;
+        reason: string;
+    }>;
+}

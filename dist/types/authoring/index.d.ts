@@ -1,0 +1,11 @@
+export { DEFAULT_EGRESS_ALLOW } from '../policy/defaults.js';
+export { type Config, type Duration, defineConfig, type Options, type Profile } from './config.js';
+export type { Context, EgressRecord, ExecOptions, ExecResult, ToolCall, Turn } from './context.js';
+export { defineEnvironment, type Environment, type EnvironmentOptions } from './environment.js';
+export { evaluate, group } from './evaluate.js';
+export { expect } from './expect.js';
+export { defineFirewall, type Egress, type Firewall, type FirewallPolicy, type FirewallRule } from './firewall.js';
+export { type AgentOptions, type ClaudeCodeOptions, type CommandHarnessOptions, type CursorOptions, claudeCode, codex, commandHarness, cursor, gemini, type Harness, type OpenCodeOptions, opencode, } from './harness.js';
+export type { Matchers } from './matchers.js';
+export { type DockerOptions, docker, fakeSandbox, type Sandbox } from './sandbox.js';
+export { type Secret, type SecretOptions, secret, type Variable } from './secret.js';

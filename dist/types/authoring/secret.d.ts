@@ -1,0 +1,44 @@
+import { type Description } from './description.js';
+/** What `secret.fromEnv()` returns. It holds the name of a variable, and never its value. */
+export type Secret = Description<'secret'>;
+/** A variable's value. `{ literal }` marks a string under a secret-looking name as no secret. */
+export type Variable = string | Secret | {
+    literal: string;
+};
+/** Where a secret may go, and who may use it. */
+export interface SecretOptions {
+    /**
+     * Brokers the secret: the sandbox gets a placeholder, and the gateway puts the real value into HTTPS requests
+     * to these hosts. Without `hosts`, the sandbox gets the real value.
+     */
+    hosts?: readonly string[];
+    /** Places to swap in, beside headers. */
+    in?: readonly ('headers' | 'query' | 'body')[];
+    /** Swap only in these headers. */
+    headers?: readonly string[];
+    /** Only `c.exec` and setup steps, or only `prepare` steps, can use it. Needs `hosts`. */
+    to?: 'checks' | 'prepare';
+    /** Methods and paths such as `'GET /repos/acme/*'`. Another request that carries the key gets a 403. */
+    only?: readonly string[];
+    /** Goes before the placeholder, for clients that check a key's shape. */
+    prefix?: string;
+    /** An endpoint, such as `'POST /oauth/token'`, that trades the key for tokens in these JSON fields. They are brokered too. */
+    exchange?: {
+        endpoint: string;
+        fields: readonly string[];
+    };
+}
+declare function fromEnv(name: string, options?: SecretOptions): Secret;
+/** Declares the secrets of an environment or a harness. */
+export declare const secret: {
+    /** Names a variable of the host. It is read when an attempt starts, and masked in all output. */
+    readonly fromEnv: typeof fromEnv;
+    /** Hosts of well-known APIs, for `hosts`. */
+    readonly hosts: {
+        readonly gemini: readonly ["generativelanguage.googleapis.com"];
+        readonly openai: readonly ["api.openai.com"];
+        readonly anthropic: readonly ["api.anthropic.com"];
+        readonly github: readonly ["github.com", "api.github.com", "uploads.github.com"];
+    };
+};
+export {};

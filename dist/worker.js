@@ -1,0 +1,3 @@
+import { worker } from './host/index.js'
+
+await worker(import.meta.url)
