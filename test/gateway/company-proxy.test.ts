@@ -9,14 +9,13 @@ import {
   certificateFor,
   listen,
   needs,
-  program,
   routedUpstream,
+  startSquid,
   temporaryFolder,
   testCa,
 } from '../support'
 import { askHttp2, nextText } from './client'
 import { openRig, REAL } from './rig'
-import { startSquid } from './squid'
 
 /** A mock at the port that it really listens on, since the company's proxy dials it. */
 async function upstream(name, protocol) {
@@ -33,7 +32,7 @@ describe('behind Squid', needs('squid'), () => {
     api = await upstream('api.test', 'h2')
     site = await upstream('site.test', 'https')
     plain = await upstream('plain.test', 'http')
-    squid = await startSquid(program('squid'), {
+    squid = await startSquid({
       names: ['api.test', 'site.test', 'plain.test', 'git.test'],
       login: ['runner', 'p@ss:word'],
     })

@@ -3,13 +3,15 @@ import { once } from 'node:events'
 import { chmodSync, writeFileSync } from 'node:fs'
 import net from 'node:net'
 import { join } from 'node:path'
-import { afterThisFile, listen, temporaryFolder } from '../support'
+import { afterThisFile, temporaryFolder } from './cleanup'
+import { listen } from './listen'
+import { program } from './needs'
 
 /**
  * Runs Squid on a loopback port. It resolves `names` to 127.0.0.1 and refuses all others. `login` is a user and a
- * password to ask for. `listening` follows the port in its configuration, and `more` lines come after.
+ * password to ask for. `listening` follows the port in its configuration, `more` lines come after, and both may name `files`.
  */
-export async function startSquid(command, { names, login, listening = '', more = '' }) {
+export async function startSquid({ names, login, files = {}, listening = '', more = '' }) {
   const folder = temporaryFolder('squid')
   // Started by root, it becomes another user.
   chmodSync(folder, 0o777)
@@ -17,6 +19,7 @@ export async function startSquid(command, { names, login, listening = '', more =
     writeFileSync(join(folder, name), text)
     return join(folder, name)
   }
+  for (const [name, text] of Object.entries(files)) file(name, text)
   const { port, close } = await listen(net.createServer())
   await close()
   const passwords = login && file('passwords', `${login[0]}:${execFileSync('openssl', ['passwd', '-apr1', login[1]])}`)
@@ -37,7 +40,7 @@ export async function startSquid(command, { names, login, listening = '', more =
     shutdown_lifetime 0 seconds
     ${more}`
 
-  const squid = spawn(command, ['-N', '-d1', '-n', `lab${port}`, '-f', file('squid.conf', configuration)], {
+  const squid = spawn(program('squid'), ['-N', '-d1', '-n', `lab${port}`, '-f', file('squid.conf', configuration)], {
     cwd: folder,
   })
   const exited = once(squid, 'exit')
