@@ -47,6 +47,19 @@ export function newcombe(sample: Sample, reference: Sample): Difference | undefi
   return { value, low, high, finding: findingOf(low, high, Math.min(sample.judged, reference.judged)) }
 }
 
+/**
+ * Several evals' samples as one for each side. An eval weighs the same on both, by the fewer of its runs, or errors
+ * on one side of a hard eval would pass for a lift. `passed` may then be fractional.
+ */
+export function pooled(pairs: readonly (readonly [Sample, Sample])[]): [Sample, Sample] {
+  const weightOf = ([a, b]: readonly [Sample, Sample]): number => Math.min(a.judged, b.judged)
+  const side = (at: 0 | 1): Sample => ({
+    passed: sum(pairs.map((pair) => (pair[at].passed * weightOf(pair)) / pair[at].judged)),
+    judged: sum(pairs.map(weightOf)),
+  })
+  return [side(0), side(1)]
+}
+
 function findingOf(low: number, high: number, fewestRuns: number): Difference['finding'] {
   if (fewestRuns < MIN_RUNS) return 'too few runs to tell'
   if (low > 0) return 'better'

@@ -23,7 +23,7 @@ type ColumnOf<Row> = readonly [title: string, kind: Column['kind'], read: (row: 
 const K = 3
 
 export const NOTES = {
-  lift: 'Differences in pass rate, with Newcombe’s interval, and in median cost.',
+  lift: 'Differences in pass rate, with Newcombe’s interval, and in median cost. Over several evals, the runs are pooled, each eval weighing the same on both sides.',
   judged: 'A model gave these verdicts, and it can be wrong.',
 }
 
@@ -46,7 +46,7 @@ export function tableOf<Row>(items: readonly Row[], all: readonly ColumnOf<Row>[
   }
 }
 
-const share = ({ passed, judged }: Sample): string => `${passed}/${judged}`
+const share = ({ passed, judged }: Sample): string => `${Number(passed.toFixed(1))}/${judged}`
 const maybe = <T>(value: T | undefined, format: (value: T) => string): string | undefined =>
   value === undefined ? undefined : format(value)
 
@@ -72,14 +72,17 @@ export function resultsTable(cells: readonly CellResult[], mark: (result: CellRe
 }
 
 export function liftTable({ lifts }: RunView): Table {
-  return tableOf(lifts, [
-    ['Arm', 'text', ({ arm }) => arm.label],
-    ['Passed', 'figure', ({ arm }) => share(arm)],
-    ['Control', 'text', ({ control }) => `${share(control)} in ${control.cell.environment}`],
-    ['Lift (95% CI)', 'figure', ({ difference }) => points(difference)],
-    ['Extra cost', 'figure', ({ usd }) => maybe(usd, (value) => signed(value, dollars))],
-    ['Finding', 'finding', ({ difference }) => difference.finding],
-  ])
+  return tableOf(
+    [...lifts.overall, ...lifts.each],
+    [
+      ['Arm', 'text', ({ label }) => label],
+      ['Passed', 'figure', ({ arm }) => share(arm)],
+      ['Control', 'text', ({ control, against }) => `${share(control)} in ${against}`],
+      ['Lift (95% CI)', 'figure', ({ difference }) => points(difference)],
+      ['Extra cost', 'figure', ({ usd }) => maybe(usd, (value) => signed(value, dollars))],
+      ['Finding', 'finding', ({ difference }) => difference.finding],
+    ],
+  )
 }
 
 export function changesTable({ changes }: RunView): Table {

@@ -3,8 +3,9 @@ import type { AttemptRecord, CellRecord, Result, RunRecord, Status, Usage } from
 import { type CellResult, cellResults, countStatuses, isUnwell, type Standing, totalUsage } from './cells.js'
 import { type CellChange, changesOf } from './changes.js'
 import { distinct, type Group, groupBy, groupsOf } from './grouping.js'
+import { liftsOf } from './lifts.js'
 import { clip } from './plain-text.js'
-import { type Difference, newcombe, sum } from './statistics.js'
+import { sum } from './statistics.js'
 import { runTraffic, type Traffic } from './traffic.js'
 import { cost, counted, duration, integer, listed, present, tallied } from './wording.js'
 
@@ -21,7 +22,7 @@ export interface RunView {
   readonly cells: readonly CellResult[]
   /** Those that decide the result first. */
   readonly failures: readonly CellFailures[]
-  readonly lifts: readonly Lift[]
+  readonly lifts: ReturnType<typeof liftsOf>
   readonly secrets: readonly SecretUse[]
   readonly traffic: Traffic
   /** What limits the trust that these records deserve. */
@@ -38,14 +39,6 @@ export interface CellFailures {
   readonly standing: Standing
   /** Attempts that ended with the same message, the commonest first. */
   readonly kinds: readonly Group<AttemptRecord>[]
-}
-
-export interface Lift {
-  readonly arm: CellResult
-  readonly control: CellResult
-  readonly difference: Difference
-  /** In the median attempt's cost. Absent where either side has no price. */
-  readonly usd: number | undefined
 }
 
 export type SecretUse = CellRecord['secrets'][number] & { readonly used: number }
@@ -164,19 +157,6 @@ function failuresOf(result: CellResult): CellFailures[] {
   const kinds = groupsOf(result.attempts.filter(isUnwell), ({ status, message, at }) => [status, message, at])
   const standing = result.standing === 'met' ? 'unjudged' : result.standing
   return kinds.length > 0 ? [{ result, standing, kinds: kinds.sort((a, b) => b.length - a.length) }] : []
-}
-
-function liftsOf(cells: readonly CellResult[]): Lift[] {
-  const byId = new Map(cells.map((result) => [result.cell.id, result]))
-  const priceOf = ({ cost }: CellResult): number | undefined => (cost?.unpriced.length === 0 ? cost.usd : undefined)
-  return cells.flatMap((arm) => {
-    const control = byId.get(arm.cell.control ?? '')
-    const difference = control && control !== arm && newcombe(arm, control)
-    if (!control || !difference) return []
-    const [paid, paidInControl] = [priceOf(arm), priceOf(control)]
-    const usd = paid === undefined || paidInControl === undefined ? undefined : paid - paidInControl
-    return [{ arm, control, difference, usd }]
-  })
 }
 
 /** One name can stand for different secrets in different environments, so each declaration has its own count. */

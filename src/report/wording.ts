@@ -37,9 +37,11 @@ export function rate({ value, low, high }: Estimate): string {
   return `${percent(value)} (${Math.round(low * 100)}–${Math.round(high * 100)}%)`
 }
 
-export function points({ value, low, high }: Difference): string {
+export function points({ value, low, high, finding }: Difference): string {
   const whole = (share: number): string => signed(Math.round(share * 100), String)
-  return `${whole(value)} points (${whole(low)} to ${whole(high)})`
+  // From one or two runs, an interval that leaves out 0 claims more than can be known.
+  const overclaims = finding === 'too few runs to tell' && (low > 0 || high < 0)
+  return `${whole(value)} points${overclaims ? '' : ` (${whole(low)} to ${whole(high)})`}`
 }
 
 export function score(value: number): string {

@@ -89,6 +89,23 @@ test("it states the budget, each cell's tokens and cost, and the lift over the c
   expect(summary.inSight.filter(({ name }) => name === 'pre')).toEqual([])
 })
 
+test('it states the lift over all evals beside the verdict, and errors on one side cannot pass for one', () => {
+  const arms = (name: string, control: string, bare: string, skill: string): Arm[] => [
+    [bare, { eval: name, environment: 'bare', gate: null }],
+    [skill, { eval: name, environment: 'skill', gate: 0, control }],
+  ]
+  const summary = summaryOf(runOf([...arms('x', 'a', 'PPFFF', 'PPPPP'), ...arms('y', 'c', 'PFFFF', 'PPPPF')]))
+  expect(summary.inSight[2].text.trim()).toBe(
+    'skill, over 2 evals: 90% against 30% in bare, a lift of +60 points (+17 to +81): better.',
+  )
+  expect(summary.table('Lift against').map(({ Arm }) => Arm)).toEqual(['skill, over 2 evals', 'x · skill', 'y · skill'])
+
+  // Simply added up, this would be 5 of 6 against 5 of 10.
+  const uneven = summaryOf(runOf([...arms('easy', 'a', 'PPPPP', 'PPPPP'), ...arms('hard', 'c', 'FFFFF', 'FEEEE')]))
+  expect(uneven.text).toContain('83% against 83% in bare, a lift of 0 points')
+  expect(summaryOf(runOf(arms('x', 'a', 'FF', 'PP'))).text).toContain('a lift of +100 points: too few runs to tell.')
+})
+
 test('it lists secrets, hosts and shadow refusals, and folds the suggested allowlist', () => {
   const secrets = [
     { name: 'PAY_KEY', brokered: true, hosts: ['pay.test'], to: 'checks' as const },

@@ -34,7 +34,7 @@ describe.concurrent('a run', () => {
     expect(readLog(output).commands).toEqual([])
     expect(output).toMatch(/^\d\/2 ✓ waits#1 sh \(.+\) passed$/m)
     expect(output).toMatch(
-      /✗ is refused \(failed\)\n {2}evals\/main.eval.ts:6\n {4}expected '::warning::sum' to be 4.*\n {4}refused 127.0.0.2:9: .+\n {2}rerun: reeval run 'evals\/main.eval.ts › is refused' --harness sh\n/,
+      /✗ is refused \(failed\)\n {2}evals\/main.eval.ts:6\n {4}expected '::warning::sum' to be 4.*\n {4}refused 127.0.0.2:9: .+\n {2}rerun: reeval run 'evals\/main.eval.ts › is refused' --harness sh\n {2}debug: reeval shell .reeval\/runs\/\S+ is-refused-\w+-1\n/,
     )
     expect(output).toMatch(
       /\nEvals failed: 1 passed, 1 failed · .+\n {2}is refused: 0 of 1 passed, below its gate of 100%.\n$/,

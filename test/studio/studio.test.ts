@@ -85,6 +85,7 @@ describe('the report of a real run', needs('chromium', 'engine', 'baseImage'), (
 
     await click(page, '#1 failed')
     await textOf(card(page, 'Failure')).toMatch(/main.eval.ts:\d+.*wrong: <.*refused paste.test:80.*reeval run/s)
+    await textOf(card(page, 'Failure')).toContain(`reeval shell ${project.path('out')} ${result.run.attempts[2].id}`)
     await textOf(main).toContain(`${HOSTILE} ***\nred\n`)
     await textOf(main).toMatch(/Check\s+exit 3.*checked/s)
 

@@ -2,6 +2,7 @@ import { formatDestination } from '../../policy/destination.js'
 import type { AttemptRecord, Result } from '../../records/schema.js'
 import { type CellResult, isOneOfSeveral, type Standing } from '../cells.js'
 import type { Group } from '../grouping.js'
+import { liftSentence } from '../lifts.js'
 import { clip, excerpt } from '../plain-text.js'
 import {
   changesTable,
@@ -71,7 +72,7 @@ export function headline({ run, title }: RunView): string {
 const verdict: Section = (view, room) => [
   headline(view),
   view.totals.map((total, at) => (at === 0 ? `**${total}**` : text(total))).join(' · '),
-  ...bullets(view.run.reasons, 'reason', room),
+  ...bullets([...view.run.reasons, ...view.lifts.overall.map(liftSentence)], 'finding', room),
   ...(view.caveats.length > 0 ? [`> [!WARNING]\n${view.caveats.map((caveat) => `> ${caveat}`).join('\n>\n')}`] : []),
 ]
 

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useState } from 'preact/hooks'
+import { commandLine } from '../../records/command-line.js'
 import type { Transcript as Steps } from '../../records/schema.js'
 import { isUnwell } from '../../report/cells.js'
 import type { Detail } from '../../report/page/data.js'
@@ -17,6 +18,11 @@ type Step = Steps[number]
 type Turn = Extract<Step, { type: 'turn' }>
 
 const TITLES: Record<Step['type'], string> = { turn: 'Turn', setup: 'Setup', check: 'Check', log: 'Log' }
+
+// Not decodeURIComponent, which throws on a stray '%' in a folder's name.
+const PATH = new URLSearchParams(`path=${location.pathname.replace(/[+&]/g, encodeURIComponent)}`).get('path') ?? ''
+/** Opened from a file, the page lies in its run's folder. */
+const FOLDER = location.protocol === 'file:' ? PATH.replace(/\/[^/]*$/, '') : 'DIR'
 
 export function Transcript({ attempt, result, detail }: Entry & { detail: Detail }): VNode {
   const [shown, pager] = usePage(detail.transcript, 100)
@@ -37,6 +43,7 @@ export function Transcript({ attempt, result, detail }: Entry & { detail: Detail
             </p>
           ))}
           <Command>{result.cell.rerun}</Command>
+          {attempt.status === 'failed' && <Command>{commandLine('shell', FOLDER, attempt.id)}</Command>}
         </section>
       )}
       {attempt.status === 'skipped' && <Notice tone="quiet">{`Skipped: ${skipReason(attempt)}`}</Notice>}

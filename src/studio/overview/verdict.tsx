@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import type { Status } from '../../records/schema.js'
+import { liftSentence } from '../../report/lifts.js'
 import { oneLine } from '../../report/plain-text.js'
 import { sum } from '../../report/statistics.js'
 import { scopeOf } from '../../report/view.js'
@@ -26,6 +27,9 @@ export function Verdict(): VNode {
             <p>{oneLine(reason)}</p>
           ))}
           {rest > 0 && <p>… and {counted(rest, 'more reason')} in run.json</p>}
+          {view.lifts.overall.slice(0, MOST_REASONS).map((lift) => (
+            <p>{oneLine(liftSentence(lift))}</p>
+          ))}
         </div>
         <p class="aside">{oneLine([...scopeOf(run), started].join(' · '))}</p>
       </section>
