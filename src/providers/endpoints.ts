@@ -42,7 +42,7 @@ const ENDPOINTS: [RegExp, Endpoint][] = [
 const ON_MODEL_HOSTS: [RegExp, Endpoint['kind']][] = [
   [/\/v1\/alpha\/search$/, 'search'],
   [/\/cachedcontents$/, 'stored'],
-  [/\/(batches|runs|interactions|sessions|realtime)$|\/realtime\/|\/sessions\/.*\/events$/, 'opaque'],
+  [/\/(batches|runs|interactions|sessions|realtime)$|\/realtime\/|\/sessions\/[^/]+\/events$/, 'opaque'],
   [/:batchgeneratecontent$|^\/(\$rpc\/)?google\.ai\.|^\/batch(\/|$)/, 'opaque'],
 ]
 

@@ -30,7 +30,7 @@ export function destinationsIn(json: unknown): Destination[] {
 /** A string that is itself a URL, read as leniently as a fetching library would. */
 function asWhole(text: string, key: string): Destination | undefined {
   const compact = text.replace(/[\t\r\n]/g, '').replace(/^[\0- ]+/, '')
-  const isAddress = ADDRESS_KEY.test(key)
+  const isAddress = key.length < 64 && ADDRESS_KEY.test(key)
   const [, scheme, authority] =
     /^(https?|wss?|ftp):[/\\]*([^/?#]+)/i.exec(compact) ??
     /^([a-z][a-z\d+.-]{0,30}):\/\/([^/?#]+)/i.exec(compact) ??

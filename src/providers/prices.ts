@@ -113,6 +113,7 @@ export function missingPrice(model: string): string {
   const name = model.slice(0, LONGEST_NAME)
   return (
     `The model '${name}' has no known price, so a budget in usd cannot count it. ` +
-    `Add prices: { '${name}': { input: …, output: … } } to the config, in dollars for a million tokens.`
+    `Add prices: { '${name}': { input: …, output: … } } to the config, in dollars for a million tokens, ` +
+    'or choose a `model` that has one.'
   )
 }

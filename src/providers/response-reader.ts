@@ -7,6 +7,8 @@ import { isUsageChunk } from './openai.js'
 const CHARACTERS_PER_TOKEN = 4
 /** A longer string with no space in this many characters is an image or a file, whose length says little. */
 const BLOB = 4096
+/** A provider turns a longer request down, and does not bill it. */
+const LARGEST_CONTEXT = 1_000_000
 const NOTHING = Buffer.alloc(0)
 
 export interface ReaderOptions {
@@ -108,10 +110,10 @@ function parse(text: string): unknown {
 
 export function estimateInput(request: unknown): number {
   let characters = 0
-  eachString(request, (text, key) => {
-    characters += key.length + (text.length > BLOB && !/\s/.test(text.slice(0, BLOB)) ? BLOB : text.length)
+  eachString(request, (text) => {
+    characters += text.length > BLOB && !/\s/.test(text.slice(0, BLOB)) ? BLOB : text.length
   })
-  return Math.ceil(characters / CHARACTERS_PER_TOKEN)
+  return Math.min(Math.ceil(characters / CHARACTERS_PER_TOKEN), LARGEST_CONTEXT)
 }
 
 /** What was reported, and an estimate for the rest. Else hanging up before the last event would make a call free. */

@@ -4,8 +4,12 @@ import type { Usage } from '../records/schema.js'
 import { Meter, type RunBudget } from './budget.js'
 import type { Journal, Outcome } from './journal.js'
 
-/** An agent that is refused ends its turn, which keeps its transcript. One that goes on asking is cut off after this. */
-const GRACE_MS = 3000
+/**
+ * An agent that is refused ends its turn, which keeps its transcript. One that goes on is cut off after either of these.
+ * Claude Code first tries a dozen variants of its request.
+ */
+const GRACE_MS = 30_000
+const MOST_REFUSALS = 50
 
 export function overBudget(message: string): Outcome {
   return { status: 'skipped', skip: 'budget', message }
@@ -20,7 +24,7 @@ export class Spending implements Account {
   readonly #needsPrices: boolean
   #turn: Meter | undefined
   #refusal: Outcome | undefined
-  #grace: NodeJS.Timeout | undefined
+  #refusals = 0
 
   constructor(journal: Journal, budget: RunBudget, interrupt: (outcome: Outcome) => void) {
     const limits = [journal.meter.limits, budget.meter.limits]
@@ -43,8 +47,11 @@ export class Spending implements Account {
     if (spent) this.#refusal ??= overAttemptBudget(spent)
     else if (exhaustion) this.#refusal ??= overBudget(exhaustion)
     else if (this.#needsPrices && !isPriced) this.#refusal ??= { status: 'error', message: missingPrice(name) }
-    if (this.#refusal) this.#grace ??= setTimeout(() => this.enforce(), GRACE_MS).unref()
-    return this.#refusal?.message
+    if (!this.#refusal) return undefined
+    this.#refusals += 1
+    if (this.#refusals === 1) setTimeout(() => this.enforce(), GRACE_MS).unref()
+    if (this.#refusals === MOST_REFUSALS) this.enforce()
+    return this.#refusal.message
   }
 
   charge(usage: Usage): void {

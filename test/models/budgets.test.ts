@@ -54,7 +54,7 @@ describe("an attempt's spend and tools", needsEngine, () => {
         await c.send('for n in $(seq 50); do ' + ask('loops') + ' > out || break; done; cat out')
       })
       evaluate('insists', { attemptBudget: { tokens: 2000 } }, async (c) => {
-        await c.send('for n in $(seq 600); do ' + ask('insists') + '; sleep 0.2; done').catch(() => {})
+        await c.send('for n in $(seq 600); do ' + ask('insists') + '; done; sleep 600').catch(() => {})
       })
       evaluate('fits', { attemptBudget: { tokens: 1000 } }, async (c) => { await c.send(ask('fits')) })
       evaluate('unpriced', { attemptBudget: { usd: 1 } }, async (c) => { await c.send(ask('unpriced', { model: 'acme-2' })) })

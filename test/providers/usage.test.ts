@@ -148,8 +148,8 @@ test.each([
 })
 
 test("a file in a request does not count by its length in an estimate of the request's tokens", () => {
-  expect(estimateInput({ a: 'word '.repeat(20_000) })).toBe(25_001)
-  expect(estimateInput({ a: 'QUJD'.repeat(1_000_000) })).toBe(1025)
+  expect(estimateInput({ a: 'word '.repeat(20_000) })).toBe(25_000)
+  expect(estimateInput({ a: 'QUJD'.repeat(1_000_000) })).toBe(1024)
 })
 
 test('the usage chunk is hidden from a client that did not ask for it, and nothing else is', () => {

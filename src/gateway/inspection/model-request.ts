@@ -18,6 +18,7 @@ import type { InspectionTerms } from './terms.js'
 
 /** In one request, and in the memory of what has been recorded. */
 const MOST_TOOLS = 4096
+const LONGEST_NAME = 512
 const SEARCH: Offer = { name: HOSTED.search, isHosted: true }
 
 /** One gate's requests to models: their tools are judged, and their usage is charged to the account. */
@@ -106,6 +107,9 @@ export class ModelRequests {
     let [offered, removed] = [0, 0]
     api.filterTools(request, (offer) => {
       if (++offered > MOST_TOOLS) throw new Unreadable(`has over ${MOST_TOOLS} tools`)
+      if (offer.name.length + (offer.namespace?.length ?? 0) > LONGEST_NAME) {
+        throw new Unreadable(`has a tool whose name is over ${LONGEST_NAME} characters`)
+      }
       const isDenied = this.#judge(subject, offer) !== undefined
       if (isDenied) removed += 1
       return !isDenied
@@ -117,7 +121,7 @@ export class ModelRequests {
   #judge(subject: Subject, offer: Offer): string | undefined {
     const tool = toolOf(offer, this.#terms.servers)
     const ruling = subject.gate.terms.policy.decideTool('inbound', tool)
-    const key = `${ruling.verdict} ${toolTitle(tool).slice(0, 256)}`
+    const key = `${ruling.verdict} ${toolTitle(tool)}`
     if (!this.#recorded.has(key)) {
       if (this.#recorded.size >= MOST_TOOLS) this.#recorded.clear()
       this.#recorded.add(key)
