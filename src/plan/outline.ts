@@ -20,9 +20,10 @@ export function outlineOf(plan: Plan, policies: Policies, config: string | undef
     { ...policy, routes: policy.routes.map(({ from, to }) => ({ from, to })) },
   ])
   // Without the policies: a route's port or a certificate may well differ between the runners of one run.
+  // Without the budget: a run that spent it is resumed with a larger one.
   const identity = plan.cells.map(({ id, runs, gate, control, skip }) => [id, runs, gate, control, skip])
   return {
-    plan: fingerprint([profile, budget, failOn, identity], 16),
+    plan: fingerprint([profile, failOn, identity], 16),
     profile,
     warnings,
     budget,

@@ -1,5 +1,6 @@
 import type * as Catalogue from '@pydantic/genai-prices'
 import type { Counts } from './api.js'
+import { NEWER_MODELS } from './newer-models.js'
 
 /** US dollars for a million tokens, by model. */
 export type OwnPrices = Readonly<
@@ -81,9 +82,9 @@ export class PriceList {
     const usage = Object.fromEntries(amounts.filter(([, amount]) => amount))
     const priceContext = tier === undefined ? undefined : { service_tier: tier }
     // The host's own price if it is a known seller, and else the price of the model's maker.
-    for (const providerApiUrl of url === undefined ? [undefined] : [url, undefined]) {
+    for (const seller of [{ providerApiUrl: url }, {}, { provider: NEWER_MODELS }]) {
       for (const name of names) {
-        const found = this.#catalogue.calcPrice(usage, name, { providerApiUrl, priceContext })
+        const found = this.#catalogue.calcPrice(usage, name, { ...seller, priceContext })
         // Some entries name a model and give no price.
         if (found && Object.keys(found.model_price).length > 0) return found.total_price
       }

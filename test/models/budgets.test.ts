@@ -137,15 +137,18 @@ test("a spent run's budget skips what is left, and gives exit code 3", needsEngi
 })
 
 describe.concurrent('with no model', () => {
-  const runWith = (budget, body, ...args) =>
-    reeval(
-      createProject(filesOf(`evaluate('e', { runs: 3 }, ${body})`, `{ sandbox: fakeSandbox(), budget: ${budget} }`)),
-      ['run', ...args],
-    )
+  const filesWith = (budget, body) =>
+    filesOf(`evaluate('e', { runs: 3 }, ${body})`, `{ sandbox: fakeSandbox(), budget: ${budget} }`)
+  const runWith = (budget, body, ...args) => reeval(createProject(filesWith(budget, body)), ['run', ...args])
 
-  test('a budget of attempts is kept', async () => {
-    const { exitCode, run } = await runWith('{ attempts: 2 }', '() => {}')
+  test('a budget of attempts is kept, and the run can be resumed with a larger one', async () => {
+    const project = createProject(filesWith('{ attempts: 2 }', '() => {}'))
+    const { exitCode, run, runDir } = await reeval(project, ['run'])
     expect([exitCode, ...run.attempts.map(({ status }) => status).sort()]).toEqual([3, 'passed', 'passed', 'skipped'])
+
+    project.write(filesWith('{ attempts: 3 }', '() => {}'))
+    const resumed = await reeval(project, ['run', '--resume', runDir])
+    expect(resumed.exitCode, resumed.output).toBe(0)
   })
 
   test('a budget of time ends the attempts that are under way', async () => {

@@ -54,6 +54,7 @@ describe('requests to a model', () => {
       [`${json.slice(0, -1)},"tools":[]}`, {}, 'the same key twice'],
       [JSON.stringify({ ...call, Tools: tools }), {}, 'another case'],
       [JSON.stringify({ ...call, tools: [tools] }), {}, 'a list inside'],
+      [JSON.stringify({ ...call, tools: [{ name: 'x'.repeat(513) }] }), {}, 'over 512 characters'],
       [json.slice(0, -1), {}, 'not JSON'],
       [Buffer.from(json, 'utf16le'), {}, 'not JSON'],
       [json, { 'content-type': 'application/json; charset=utf-7' }, 'not UTF-8'],

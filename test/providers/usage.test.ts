@@ -194,6 +194,13 @@ describe('prices', () => {
     expect(prices.knows(model, url)).toBe(true)
   })
 
+  test.each([
+    ['claude-opus-5-6', 0.5 * 4 + 0.3 * 0.2 + 0.2 * 5 + 20],
+    ['gpt-6.3-astra', (0.5 * 8 + 0.3 * 0.4 + 0.2 * 10) * 2 + 40 * 1.5],
+  ])("a harness's default model has a price: %s", (model, usd) => {
+    expect(prices.charge(counts, { models: [model], url: 'https://llm.test', tier: 'default' }).usd).toBeCloseTo(usd, 9)
+  })
+
   test("the config's prices come first, under the name in the answer or the one asked for", async () => {
     const own = await PriceList.load({
       'gpt-5': { input: 10, output: 1 },
