@@ -15,7 +15,6 @@ import { admitShape } from './request/admission.js'
 import { Preparation } from './request/preparation.js'
 import { type Delivery, deliver, type Outlet } from './response/delivery.js'
 import { hasNoBody, scrubFields, scrubHead, treatmentOf } from './response/treatment.js'
-import { sendRetrying } from './upstream/retry.js'
 
 /** 1xx heads are written with no regard for a slow client, so later ones are dropped. */
 const INFORMATIONAL_HEADS = 16
@@ -69,7 +68,7 @@ export class Transaction implements Receiver, Outlet {
     entry.placeholders = passed
     const scrubber = address.passage.isGuarded ? new Scrubber(gate.keyring, entry.party, keys) : undefined
     this.#sent = { address, keys, scrubber, unsentBytes: Buffer.isBuffer(request.body) ? request.body.length : 0 }
-    this.#flow = sendRetrying(send, request, this)
+    this.#flow = send(request, this)
   }
 
   /** Whether the request is still to be sent. */

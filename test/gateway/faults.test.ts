@@ -154,6 +154,18 @@ describe('an upstream that fails', () => {
     }
   })
 
+  test('in HTTP/2, a connection that is lost before the answer is a 502, and the next request gets a new one', async () => {
+    const rig = await openRig({ secrets })
+    const handler = ({ url }, response) => (url === '/' ? response.end() : raw.resetAndDestroy())
+    const { server } = await rig.upstream('api.test', { protocol: 'h2', handler })
+    let raw
+    server.on('connection', (socket) => (raw = socket))
+    const session = await rig.http2('api.test')
+
+    expect(await askHttp2(session, { ':path': '/reset' })).toMatchObject(failure(''))
+    expect(await askHttp2(session, {})).toMatchObject({ status: 200 })
+  })
+
   test('a reset in a tunnel is recorded, and cuts the client', async () => {
     const rig = await openRig()
     await rig.serve(

@@ -8,10 +8,9 @@ const CONNECTION_LOST = new Set(['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET'])
  * A server may close a kept-alive connection just as a request is written to it. A client would then try again, but
  * not after our 502. So a request that is safe to repeat is sent once more (RFC 9112 §9.3.1).
  */
-export function sendRetrying(send: Send, request: Outgoing, receiver: Receiver): Flow {
-  return request.body || !SAFE_METHODS.has(request.method)
-    ? send(request, receiver)
-    : new Retry(send, request, receiver)
+export function retrying(send: Send): Send {
+  return (request, receiver) =>
+    request.body || !SAFE_METHODS.has(request.method) ? send(request, receiver) : new Retry(send, request, receiver)
 }
 
 /** The receiver of the first try, and the flow of whichever is the latest. */

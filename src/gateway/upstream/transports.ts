@@ -4,6 +4,7 @@ import type { Send } from '../message.js'
 import type { Connector } from './connector.js'
 import { Http2Sessions } from './http2-sessions.js'
 import type { Pools } from './pools.js'
+import { retrying } from './retry.js'
 import { sendByHttp } from './send-http.js'
 import { sendByHttp2 } from './send-http2.js'
 import { sendByUndici } from './send-undici.js'
@@ -35,10 +36,10 @@ export class Transports {
     // undici is much the faster, but cannot send `Expect` or trailers.
     if (isSecure && isBrokered && !isElaborate) {
       const dispatcher = await this.#pools.dispatcher(way)
-      return (request, receiver) => sendByUndici(dispatcher, request, receiver)
+      return retrying((request, receiver) => sendByUndici(dispatcher, request, receiver))
     }
     const hop = { agent: this.#pools.agent(way, isSecure), proxy: isSecure ? undefined : way.proxy }
-    return (request, receiver) => sendByHttp(hop, this.#limits.headerBytes, request, receiver)
+    return retrying((request, receiver) => sendByHttp(hop, this.#limits.headerBytes, request, receiver))
   }
 
   close(): void {
