@@ -70,7 +70,7 @@ export class Station {
       const sandbox = await start({
         ...captureOf(policy),
         ownNetwork: policy.spec.mode === 'allow-all',
-        authority: gate.decrypts ? await gateway.certificate() : undefined,
+        authority: gate.decrypts ? gateway.certificate() : undefined,
         trust: cell.environment.trust,
         guardChecks: secrets.some(({ spec }) => spec.to === 'checks'),
         onConnection: (socket, origin) => gate.accept(socket, origin),

@@ -70,7 +70,7 @@ export interface Wiring {
   /** 'allow-all': it keeps its own network and real DNS. */
   readonly ownNetwork: boolean
   /** PEM certificates to trust, beside the public roots and the runner's NODE_EXTRA_CA_CERTS. They are made meanwhile. */
-  readonly authority?: string | Promise<string>
+  readonly authority?: Promise<string>
   /** Globs of further bundles that get `authority`. */
   readonly trust: readonly string[]
   /** Ports to capture by name, beside 80 and 443. */

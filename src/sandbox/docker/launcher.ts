@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { InfrastructureError, messageOf } from '../../failure/failure.js'
+import { InfrastructureError } from '../../failure/failure.js'
 import { Line } from '../host/line.js'
 import type { LayerReader } from '../layer/contents.js'
 import type { Item } from '../layer/items.js'
@@ -25,6 +25,7 @@ export interface Launch {
 type Way = 'mounted' | 'copied'
 
 const CALL_IN_MS = 120_000
+const NEEDS_NODE = "This engine cannot mount the runner's Node, or run it, so the image needs its own: 20 or later."
 
 /** Starts one run's containers, and sees to it that all are removed. */
 export class Launcher {
@@ -33,7 +34,10 @@ export class Launcher {
   readonly #folder: string
   readonly #layers: LayerReader
   readonly #live = new Map<Container, Line>()
-  /** Until one has worked. Even a local socket may lead to a virtual machine, or out of the container that we are in. */
+  /**
+   * Tried in turn. Even a local socket may lead to a virtual machine, or out of the container that we are in. And a
+   * Node 20 that shares the system's libuv refuses to change its user.
+   */
   #ways: Way[]
   #runtime: Runtime | undefined
   #restart: Promise<void> | undefined
@@ -50,29 +54,12 @@ export class Launcher {
   }
 
   async launch(launch: Launch): Promise<DockerSandbox> {
-    const { image, wiring, layer } = launch
-    const { onConnection: _, authority, ...settings } = wiring
-    const sandbox = await this.#startAnyWay(launch)
-    try {
-      await sandbox.configure({ ...settings, ...runnerTrust(await authority), imageEnv: image.env, preparing: !!layer })
-      return sandbox
-    } catch (thrown) {
-      await sandbox.stop()
-      throw thrown
-    }
-  }
-
-  async close(): Promise<void> {
-    this.#closed = true
-    await Promise.all([...this.#live.keys()].map((container) => this.#remove(container)))
-  }
-
-  async #startAnyWay(launch: Launch): Promise<DockerSandbox> {
     const failures: InfrastructureError[] = []
     for (const way of this.#ways) {
       try {
-        const sandbox = await this.#start(way, launch)
-        this.#ways = [way]
+        const sandbox = await this.#configure(await this.#start(way, launch), launch)
+        // Mounting stays in reserve, in case it failed only by chance and another image has no Node.
+        this.#ways = way === 'mounted' ? [way] : [...new Set([way, ...this.#ways])]
         this.#restart = undefined
         return sandbox
       } catch (thrown) {
@@ -83,11 +70,24 @@ export class Launcher {
     // One wait serves all attempts, so an engine that is gone for good fails the rest of them quickly.
     this.#restart ??= awaitRestart(this.#engine)
     await this.#restart
-    const messages = new Set(failures.map(messageOf))
-    if (/exec node failed/.test(messageOf(failures.at(-1)))) {
-      messages.add("This engine cannot mount the runner's Node, so the image needs its own, version 20 or later.")
+    const messages = failures.map(({ message }) => (/exec node failed/.test(message) ? NEEDS_NODE : message))
+    throw new InfrastructureError([...new Set(messages)].join('\n'), { retryable: failures[0]?.retryable })
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true
+    await Promise.all([...this.#live.keys()].map((container) => this.#remove(container)))
+  }
+
+  async #configure(sandbox: DockerSandbox, { image, wiring, layer }: Launch): Promise<DockerSandbox> {
+    const { onConnection: _, authority, ...settings } = wiring
+    try {
+      await sandbox.configure({ ...settings, ...runnerTrust(await authority), imageEnv: image.env, preparing: !!layer })
+      return sandbox
+    } catch (thrown) {
+      await sandbox.stop()
+      throw thrown
     }
-    throw new InfrastructureError([...messages].join('\n'), { retryable: failures[0]?.retryable })
   }
 
   async #start(way: Way, { image, wiring, layer }: Launch): Promise<DockerSandbox> {
