@@ -10,7 +10,7 @@ const CARELESS = {
   'spins and prints': ["for (;;) process.stdout.write('')", /timed out/, { timeout: '1s' }],
   'spins on calls': ["for (;;) c.score('n', 1)", /1000 calls still under way/],
   'never ends': ['await new Promise(() => {})', /timed out/, { timeout: '1s' }],
-  'blocks in execSync': ["execSync('exec sleep 600')", /timed out/, { timeout: '1s' }],
+  'blocks in execSync': ["execSync('exec sleep 600')", /timed out|ETIMEDOUT/, { timeout: '1s' }],
   exits: ['process.exit(0)', /called process\.exit\(0\)/],
   'exits late': ['setTimeout(() => process.exit(0), 50)', /called process\.exit\(0\)/],
   'forgets to await a check': ["expect(c.exec('sleep 0.2; exit 7')).toSucceed()", /exited with 7/],

@@ -145,6 +145,14 @@ describe('egress', () => {
     )
   })
 
+  test('reads a list that many evals share only once', async () => {
+    const { cells } = await planOf(
+      filesOf("const allow = ['A.test']; evaluate.each([1, 2])('e', () => ({ egress: { allow } }), () => {})"),
+    )
+    expect(cells[0].policy.allow).toEqual(['a.test'])
+    expect(cells[1].policy.allow).toBe(cells[0].policy.allow)
+  })
+
   test('takes DEFAULT_EGRESS_ALLOW as it is', async () => {
     expect((await cellOf('{ egress: { allow: DEFAULT_EGRESS_ALLOW } }')).policy.allow).toEqual(DEFAULT_EGRESS_ALLOW)
   })

@@ -58,6 +58,7 @@ describe('a wrong option is named at its own line', () => {
     ['gate: 80', 'gate is a share from 0 to 1. For 80%, write 0.8.'],
     ["timeout: '30'", 'timeout must be a time of up to 7 days'],
     ["egress: ['a.test']", "egress must be 'proxy', 'deny-all', 'allow-all' or { allow: [hosts] }."],
+    ['egress: { shadow: true }', 'egress.allow is missing or undefined. It must be a list.'],
     ['egress: {}.strict', 'egress is undefined. Check its spelling'],
     ['firewall: {}.strict', 'firewall is undefined. Check its spelling'],
     ['firewall: { rules: [] }', 'firewall must come from defineFirewall(), but it is an object.'],

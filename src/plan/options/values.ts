@@ -6,7 +6,7 @@ import * as z from 'zod'
 import { UsageError } from '../../failure/failure.js'
 import { parseEntry } from '../../policy/entry.js'
 import { relativePath } from '../site.js'
-import { currentSite, reading } from './check.js'
+import { byForm, currentSite, reading } from './check.js'
 
 /** Timers overflow at about 24 days. */
 const LONGEST_MS = 7 * 24 * 3600 * 1000
@@ -35,7 +35,18 @@ export function readEntry(written: string): string {
   throw new UsageError(`has '${text}', which covers everyone's domains. Name one domain, as in '*.example.${key}'.`)
 }
 
-export const entries = z.array(z.string().transform(reading(readEntry))).transform((list) => [...new Set(list)])
+/** A thousand evals may share one long list. */
+const readLists = new WeakMap<object, string[]>()
+
+export const entries = byForm<string[]>((input) => {
+  const known = readLists.get(Object(input))
+  if (known) return z.unknown().transform(() => known)
+  return z.array(z.string().transform(reading(readEntry))).transform((list) => {
+    const distinct = [...new Set(list)]
+    readLists.set(Object(input), distinct)
+    return distinct
+  })
+})
 
 /** An absolute path, from one that is relative to the file which names it. */
 export function hostPath(kind: 'file' | 'folder' | 'file or folder'): z.ZodType<string> {
