@@ -19,6 +19,9 @@ const OUTPUT_LIMIT = 1024 * 1024
 /** So that the host's timer comes first, and the attempt ends with its message. */
 const BLOCKING_SLACK_MS = 1000
 
+// The console would cut a long string, and half of a secret could not be masked.
+inspect.defaultOptions.maxStringLength = null
+
 const port = parentPort as MessagePort
 const post = (message: FromThread): void => port.postMessage(message)
 
@@ -95,7 +98,7 @@ class EvalWorker {
   }
 
   #describe(thrown: unknown): BodyFailure {
-    if (!(thrown instanceof Error)) return { message: `The body threw ${inspect(thrown, { maxStringLength: null })}` }
+    if (!(thrown instanceof Error)) return { message: `The body threw ${inspect(thrown)}` }
     const plain = thrown.name === 'Error' || thrown.name === 'AssertionError'
     return { message: plain ? thrown.message : `${thrown.name}: ${thrown.message}`, site: siteOf(thrown, this.#dist) }
   }

@@ -50,7 +50,7 @@ export class Peer {
     const waiting = this.#waiting.get(id)
     this.#waiting.delete(id)
     if (error === undefined) waiting?.resolve(value)
-    else waiting?.reject(new Error(String(error).slice(0, 2000)))
+    else waiting?.reject(new Error(String(error)))
   }
 
   async #answer(id: number, method: string, argument: unknown): Promise<void> {
