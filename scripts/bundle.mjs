@@ -8,8 +8,14 @@ import { transformSync } from 'esbuild'
 const root = join(import.meta.dirname, '..')
 process.chdir(root)
 
-// dockerode loads these for ssh:// engines and BuildKit sessions. We use neither, and ssh2 carries native addons.
-const UNUSED = { ssh2: 'node:os', './session': 'node:os', './buildkit': 'node:os' }
+const UNUSED = {
+  // dockerode loads these for ssh:// engines and BuildKit sessions. We use neither, and ssh2 carries native addons.
+  ssh2: 'node:os',
+  './session': 'node:os',
+  './buildkit': 'node:os',
+  // @actions/core loads this for getIDToken, and with it a whole HTTP client before the Action can begin.
+  './oidc-utils.js': 'node:os',
+}
 
 async function write(path, content, mode) {
   await mkdir(dirname(path), { recursive: true })

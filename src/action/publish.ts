@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path'
 import { error, group, saveState, setOutput } from '@actions/core'
 import { glob } from 'tinyglobby'
 import { InfrastructureError, messageOf } from '../failure/failure.js'
+import { relativePath } from '../plan/site.js'
 import { ATTEMPT_FILES, FILES } from '../records/layout.js'
 import { countStatuses } from '../report/cells.js'
 import { clip } from '../report/plain-text.js'
@@ -11,17 +12,18 @@ import { sum } from '../report/statistics.js'
 import { code, fence, folded } from '../report/summary/markdown.js'
 import { COMMENT_LIMIT, renderSummary } from '../report/summary/summary.js'
 import { runTraffic } from '../report/traffic.js'
+import { present } from '../report/wording.js'
 import { type Caller, explainExit } from '../run/caller.js'
 import type { Finished } from '../run/conclusion.js'
 import { annotate } from './annotations.js'
 import { offerAsBaseline } from './baseline.js'
 import { isNameTaken, upload } from './github/artifacts.js'
 import { partName } from './parts.js'
-import { addToSummary } from './runner.js'
+import { addToSummary, WORKSPACE } from './runner.js'
 import { STATE } from './state.js'
 import { type Step, warn } from './step.js'
 
-/** Leaves room in a comment for its marker and its label. */
+/** Leaves room in a comment for its marker and its title. */
 const SHORT_SUMMARY_LIMIT = COMMENT_LIMIT - 2000
 
 /** What needs no network: the outputs, the annotations and the job summary. A shard leaves the stage to its merge. */
@@ -93,6 +95,8 @@ async function comment(step: Step, summary: () => string, mayCreate: boolean): P
   const { inputs, trigger, log } = step
   if (!inputs.comment || !trigger.pullRequest) return
   const { keepComment } = await import('./github/comment.js')
-  const label = inputs.label ? `${code(log.safe(inputs.label))}\n\n` : ''
-  await keepComment(step, trigger.pullRequest, label + summary(), mayCreate)
+  // So that a reader can tell several suites' comments apart.
+  const names = present([relativePath(WORKSPACE, inputs.root), inputs.label, inputs.filters.join(', ')])
+  const title = names.length > 0 ? `${code(log.safe(names.join(' · ')))}\n\n` : ''
+  await keepComment(step, trigger.pullRequest, title + summary(), mayCreate)
 }

@@ -1,10 +1,17 @@
+import { once } from 'node:events'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { saveState } from '@actions/core'
+import type { RunRecord } from '../../records/schema.js'
 import { isOneOfSeveral } from '../../report/cells.js'
 import { cancellation } from '../../run/caller.js'
+import { artifactClient } from '../github/artifacts.js'
 import { sessionFor } from '../session.js'
 import { STATE } from '../state.js'
 import type { Step } from '../step.js'
 import { whyNoSecrets } from '../trigger.js'
+
+/** By then the first container has been asked for, and this thread has time to load GitHub's libraries. */
+const HEAD_START_MS = 150
 
 export async function runCommand(step: Step): Promise<number> {
   const { inputs, trigger } = step
@@ -22,11 +29,15 @@ export async function runCommand(step: Step): Promise<number> {
   const planned = shard !== undefined && (await (await import('../handover.js')).followsPlan(step, session, shard))
 
   const cancelled = cancellation(step)
-  const stopped = new Promise<undefined>((resolve) => cancelled.addEventListener('abort', () => resolve(undefined)))
-  const isPart = planned || isOneOfSeveral({ shard })
-  const baseline = Promise.race([isPart ? undefined : baselineFor(step, session.plan), stopped])
+  const stopped = once(cancelled, 'abort').then(() => undefined)
+  const findBaseline = async (): Promise<RunRecord | undefined> =>
+    planned || isOneOfSeveral({ shard }) ? undefined : Promise.race([baselineFor(step, session.plan), stopped])
+  const underWay = sleep(HEAD_START_MS)
+  // If it fails to load, the upload says so.
+  underWay.then(artifactClient).catch(() => {})
   // A look-up that can stop the run must do so before the run is paid for. Any other goes on beside it.
-  if (inputs.baseline !== 'auto' || session.plan.failOn.length > 0) await baseline
+  const canStop = inputs.baseline !== 'auto' || session.plan.failOn.length > 0
+  const baseline = canStop ? await findBaseline() : underWay.then(findBaseline)
 
   const finished = await run(session, {
     out,

@@ -10,14 +10,14 @@ export interface Listed {
   readonly digest?: string
 }
 
-async function client(): Promise<ArtifactClient> {
+export async function artifactClient(): Promise<ArtifactClient> {
   return (await import('@actions/artifact')).default
 }
 
 /** The artifacts of this workflow run. */
 export async function listArtifacts(): Promise<Listed[]> {
   try {
-    return (await (await client()).listArtifacts()).artifacts
+    return (await (await artifactClient()).listArtifacts()).artifacts
   } catch (thrown) {
     throw new InfrastructureError(
       `Shards meet through artifacts, and those cannot be listed: ${messageOf(thrown)}\nRun this job again.`,
@@ -27,12 +27,12 @@ export async function listArtifacts(): Promise<Listed[]> {
 
 /** `findBy` is for an artifact of another workflow run. */
 export async function download({ id, digest }: Listed, path: string, findBy?: FindOptions['findBy']): Promise<void> {
-  const { digestMismatch } = await (await client()).downloadArtifact(id, { path, findBy, expectedHash: digest })
+  const { digestMismatch } = await (await artifactClient()).downloadArtifact(id, { path, findBy, expectedHash: digest })
   if (digestMismatch) throw new Error('what arrived is not what was uploaded')
 }
 
 export async function upload(name: string, files: string[], root: string): Promise<void> {
-  await (await client()).uploadArtifact(name, files, root)
+  await (await artifactClient()).uploadArtifact(name, files, root)
 }
 
 /** Nothing masks an artifact, so the value must be masked already. */
