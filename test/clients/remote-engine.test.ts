@@ -38,6 +38,8 @@ describe('an engine that does not share our files', needs('labHosts', 'baseImage
           mounts: 'grep -c /.reeval/private /proc/mounts || true',
           layer: 'cat shop.txt made.txt',
           proxied: `${CURL} ${api.url}`,
+          // The system's bundle, which gets this attempt's CA only if the prepared image kept none.
+          system: `${CURL} --cacert /etc/ssl/certs/ca-certificates.crt --capath /nonexistent ${api.url}`,
           captured: `${CURL} --noproxy '*' ${api.url}`,
           bulk: `${CURL} ${api.url}/bulk -o /tmp/bulk && sha256sum < /tmp/bulk && ${CURL} -T /tmp/bulk ${api.url}/sum`,
           stalled: `${CURL} ${api.url}/bulk | { head -c1 >/dev/null; ${CURL} ${api.url}; } 2>&1`,
@@ -61,6 +63,7 @@ describe('an engine that does not share our files', needs('labHosts', 'baseImage
 
   test('brokers, through the proxy and by a captured name', () => {
     expect(played.outputOf('remote', 'proxied')).toBe('ok')
+    expect(played.outputOf('remote', 'system')).toBe('ok')
     expect(played.outputOf('remote', 'captured')).toBe('ok')
   })
 
