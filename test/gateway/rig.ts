@@ -100,10 +100,10 @@ function stubInternet() {
       },
       isOwn: (address) => address === OWN_ADDRESS,
     },
-    dial(addresses, port) {
+    dial(addresses, port, onread) {
       dialled.push(...addresses.map((address) => `${address}:${port}`))
       const localPort = addresses[0] === '127.0.0.1' ? port : ports.get(`${addresses[0]}:${port}`)
-      if (localPort) return net.connect(localPort, '127.0.0.1')
+      if (localPort) return net.connect({ port: localPort, host: '127.0.0.1', onread })
       const socket = new net.Socket()
       setImmediate(() => socket.destroy(new Error('connect ECONNREFUSED')))
       return socket

@@ -124,7 +124,7 @@ class Opening {
     if (passage.decision?.harnessOnly)
       throw new Refusal(`${way.destination.host} takes only the harness's own requests`)
     if (socket.destroyed) return ledger.close(this.#entry)
-    const upstream = await connector.raw(way)
+    const upstream = await connector.tunnel(way)
     this.#confirm()
     // The server may speak first, as SSH's and MySQL's do, so this direction does not wait for the client.
     const splice = new Splice(socket, upstream, this.#entry, () => ledger.close(this.#entry))

@@ -19,12 +19,15 @@ export class Splice {
     this.#onEnd = onEnd
     entry.cut = () => upstream.destroy()
     upstream.allowHalfOpen = true
-    upstream.on('data', (chunk: Buffer) => {
+    const readOn = (): unknown => client.writableLength === 0 && upstream.isPaused() && upstream.resume()
+    upstream.resume().on('data', (chunk: Buffer) => {
       entry.received += chunk.length
+      client.write(chunk, readOn)
+      // The next read would overwrite this chunk.
+      if (client.writableLength > 0) upstream.pause()
     })
     upstream.on('error', (error) => this.#cut(error))
     upstream.on('close', () => this.#isAbandoned || onEnd())
-    upstream.pipe(client, { end: false })
     upstream.on('end', () => {
       // Node 20 reports a reset that arrives together with data as an orderly end. A write tells the two apart.
       if (upstream.writableEnded || upstream.writableLength > 0) client.end()
@@ -49,7 +52,7 @@ export class Splice {
   /** Drops the upstream before anything has passed, and leaves the client to another user. */
   abandon(): void {
     this.#isAbandoned = true
-    this.#upstream.unpipe(this.#client).destroy()
+    this.#upstream.destroy()
   }
 
   #through(watch: FrontingWatch): Transform {

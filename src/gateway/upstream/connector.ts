@@ -15,6 +15,7 @@ import type { Way } from '../judge.js'
 import { causeOf } from '../refusal.js'
 import { loginFor } from './company-proxy.js'
 import type { Dialler } from './network.js'
+import { withReusedBuffer } from './reused-buffer.js'
 
 /** Probes keep a NAT from forgetting a connection on which a model is thinking. */
 const KEEP_ALIVE_MS = 30_000
@@ -34,16 +35,17 @@ export class Connector {
     this.#timeoutMs = timeoutMs
   }
 
-  /** A stream of bytes to the destination. */
-  async raw(way: Way): Promise<Socket> {
-    const socket = await this.firstHop(way)
-    return way.proxy ? this.#through(socket, way.proxy, formatDestination(way.destination)) : socket
+  /** A stream of bytes to the destination. Listen for 'data' at once: a chunk lasts only until the next read. */
+  tunnel(way: Way): Promise<Socket> {
+    const { addresses, port } = way.dial
+    if (way.proxy || !addresses) return this.#raw(way)
+    return this.#connected(withReusedBuffer((onread) => this.#dial(addresses, port, onread)))
   }
 
   /** Resolves only once the certificate has been verified for the destination's own name. */
   async secure(way: Way, protocols: string[]): Promise<TLSSocket> {
     const trust = this.#trusting(way.dial.route?.ca)
-    return this.#handshake(await this.raw(way), way.destination.host, trust, protocols)
+    return this.#handshake(await this.#raw(way), way.destination.host, trust, protocols)
   }
 
   /** The company's proxy if there is one, or else the destination. */
@@ -60,6 +62,11 @@ export class Connector {
   close(): void {
     this.#isClosed = true
     for (const socket of this.#sockets) socket.destroy(new Error('the run has ended'))
+  }
+
+  async #raw(way: Way): Promise<Socket> {
+    const socket = await this.firstHop(way)
+    return way.proxy ? this.#through(socket, way.proxy, formatDestination(way.destination)) : socket
   }
 
   async #connected(socket: Socket): Promise<Socket> {

@@ -1,11 +1,11 @@
 import { lookup } from 'node:dns/promises'
-import { connect, isIP, type Socket } from 'node:net'
+import { connect, isIP, type OnReadOpts, type Socket } from 'node:net'
 import { networkInterfaces } from 'node:os'
 import { meantAddress } from '../../policy/address.js'
 import type { Network } from '../../policy/decision.js'
 
 /** Starts a connection to one of these addresses, and to no other. */
-export type Dialler = (addresses: readonly string[], port: number) => Socket
+export type Dialler = (addresses: readonly string[], port: number, onread?: OnReadOpts) => Socket
 
 /** Node's own 250 ms gives up on an address that is merely far away. */
 const ATTEMPT_MS = 2000
@@ -28,13 +28,14 @@ export function systemNetwork(): Network {
   }
 }
 
-export const dialAddresses: Dialler = (addresses, port) => {
+export const dialAddresses: Dialler = (addresses, port, onread) => {
   // IPv4 first, as many runners have an IPv6 address and no IPv6 route.
   const answers = addresses.map((address) => ({ address, family: isIP(address) })).sort((a, b) => a.family - b.family)
   return connect({
     // Any name will do: it only makes Node ask the look-up below, and then try each answer in turn.
     host: 'judged.invalid',
     port,
+    onread,
     lookup: (_name, _options, answer) => process.nextTick(answer, null, answers),
     autoSelectFamily: true,
     autoSelectFamilyAttemptTimeout: ATTEMPT_MS,
