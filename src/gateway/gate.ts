@@ -37,7 +37,7 @@ export function openGate(terms: Terms, shared: Shared, onClose: () => void): Gat
     limits,
     keyring,
     connector,
-    ledger: new Ledger(keyring, terms),
+    ledger: new Ledger(terms),
     judge: new Judge(terms.policy, keyring, shared.network, shared.proxy, limits.lookUps),
     transports: new Transports(shared.pools, connector, limits),
     requests: new Quota(limits.openRequests, 'open requests'),

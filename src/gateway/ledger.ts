@@ -1,6 +1,9 @@
 import type { Decision } from '../policy/decision.js'
 import type { Destination } from '../policy/destination.js'
-import type { Key, Keyring } from '../secrets/keyring.js'
+import { maskText } from '../records/masking.js'
+import type { Key } from '../secrets/keyring.js'
+import { MASK } from '../secrets/masker.js'
+import { ANY_PLACEHOLDER } from '../secrets/placeholder.js'
 import type { Party } from '../secrets/spec.js'
 import { causeOf, Refusal, statusOf } from './refusal.js'
 import type { GatewayEvent, Terms } from './terms.js'
@@ -50,12 +53,10 @@ export class Entry {
 /** Sees to it that each request or tunnel yields exactly one event, with nothing secret in it. */
 export class Ledger {
   readonly #open = new Set<Entry>()
-  readonly #keyring: Keyring
   readonly #terms: Terms
   #isShut = false
 
-  constructor(keyring: Keyring, terms: Terms) {
-    this.#keyring = keyring
+  constructor(terms: Terms) {
     this.#terms = terms
   }
 
@@ -86,10 +87,15 @@ export class Ledger {
     }
   }
 
+  /** The sandbox's text, fit for a record. Cut it only after this, or half of a value could stay. */
+  hide(text: string): string {
+    return maskText(text, this.#terms.masker).replace(ANY_PLACEHOLDER, MASK)
+  }
+
   #eventOf(entry: Entry): GatewayEvent {
     const { decision, refusal, destination } = entry
     const event: GatewayEvent = {
-      time: new Date(entry.began).toISOString(),
+      time: timeOf(entry.began),
       stage: 'egress',
       verdict: refusal ? 'deny' : (decision?.verdict ?? 'allow'),
       reason: this.#clean(refusal?.message ?? decision?.reason ?? 'it ended before its addresses could be judged'),
@@ -105,7 +111,7 @@ export class Ledger {
       if (decision.shadowed) event.shadowed = true
     }
     if (decision?.addresses.length) event.egress_addresses = [...decision.addresses]
-    if (entry.url !== undefined) event.egress_url = this.#clean(withoutQueryValues(this.#keyring.hide(entry.url)))
+    if (entry.url !== undefined) event.egress_url = withoutQueryValues(this.hide(entry.url)).slice(0, LONGEST_TEXT)
     if (entry.method !== undefined) event.method = this.#clean(entry.method)
     if (entry.status !== undefined) event.status = entry.status
     if (entry.error !== undefined) event.error = this.#clean(entry.error)
@@ -115,10 +121,17 @@ export class Ledger {
     return event
   }
 
-  /** Cut only after masking, or half of a value could stay. */
   #clean(text: string): string {
-    return this.#keyring.hide(text).slice(0, LONGEST_TEXT)
+    return this.hide(text).slice(0, LONGEST_TEXT)
   }
+}
+
+let latest = { at: 0, text: '' }
+
+/** Formatting a date is slow, and under load many requests begin in one millisecond. */
+function timeOf(at: number): string {
+  if (latest.at !== at) latest = { at, text: new Date(at).toISOString() }
+  return latest.text
 }
 
 function namesOf(keys: Iterable<Key>): string[] {

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream'
 import type { Policy } from '../policy/policy.js'
 import type { EventRecord } from '../records/schema.js'
+import type { Masker } from '../secrets/masker.js'
 import type { BrokeredSecret, Party } from '../secrets/spec.js'
 import type { GateContext } from './context.js'
 import type { Inspector } from './inspector.js'
@@ -19,8 +20,8 @@ export interface Terms {
   readonly secrets: readonly BrokeredSecret[]
   /** Called once for each request or tunnel, as it ends. */
   onEvent(event: GatewayEvent, party: Party): void
-  /** Called with each token that an `exchange` yields, before anything can print it. Give it to the run's masker. */
-  onSecret?(value: string): void
+  /** The run's, which also knows the secrets that are not brokered. It is taught each token that an `exchange` yields. */
+  readonly masker: Masker
   /** Called once, as the gate opens. */
   inspector?(gate: GateContext): Inspector
 }

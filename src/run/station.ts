@@ -65,7 +65,7 @@ export class Station {
       if (brokered) secrets.push(brokered)
       values.set(spec, brokered?.placeholder ?? value)
     }
-    const gate = gateway.open({ policy, secrets, inspector, onEvent, onSecret: (value) => vault.masker.add(value) })
+    const gate = gateway.open({ policy, secrets, inspector, onEvent, masker: vault.masker })
     try {
       const sandbox = await start({
         ...captureOf(policy),

@@ -1,3 +1,4 @@
+import { PLACEHOLDER_MARK } from './placeholder.js'
 import { byteString, spellingsOf } from './spellings.js'
 
 /** One encoding of one value. */
@@ -13,6 +14,7 @@ export interface Form {
 const SUBSTANTIAL_LINE = 8
 /** From this length on, a value is no ordinary word, and it still gives itself away in another letter case. */
 const CASELESS_LENGTH = 12
+const BLOCK = 24
 const PEM_ARMOUR = /^-----[A-Z0-9 ]+-----$/
 const WRAP = ['', '\n', '\r\n', '\\n', '\\r\\n']
 const BASE64 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'
@@ -32,8 +34,31 @@ export function formsOf(value: string): Form[] {
   ]
 }
 
+/**
+ * A long value in pieces, for where other code has cut a copy short. Not for the scrubber: an agent could have guesses
+ * echoed, and a replacement would confirm each further character.
+ */
+export function blockFormsOf(value: string): Form[] {
+  const lines = value.split(/[\r\n]+/).map((line) => [...line.trim()])
+  return lines
+    .filter(({ length }) => length > 2 * BLOCK)
+    .flatMap((line) =>
+      Array.from({ length: Math.ceil(line.length / BLOCK) }, (_, index) => {
+        const start = Math.min(index * BLOCK, line.length - BLOCK)
+        return textForm(value, line.slice(start, start + BLOCK).join(''), false)
+      }),
+    )
+}
+
+/** Only a prefix can have characters that a client would escape. The rest is one piece, which is quicker to compare. */
+export function placeholderForm(placeholder: string): Form {
+  const start = placeholder.lastIndexOf(PLACEHOLDER_MARK)
+  const prefix = textForm(placeholder, placeholder.slice(0, start), false)
+  return { ...prefix, places: [...prefix.places, [placeholder.slice(start)]] }
+}
+
 /** The raw form, which also covers its URL-, form-, JSON- and HTML-escaped ones. */
-export function textForm(value: string, text: string = value, caseless = false): Form {
+function textForm(value: string, text: string, caseless: boolean): Form {
   return {
     value,
     places: [...text].map((character) => (caseless ? inEitherCase(character) : spellingsOf(character))),

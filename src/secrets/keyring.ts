@@ -1,6 +1,6 @@
 import type { Destination } from '../policy/destination.js'
 import { EntrySet } from '../policy/entry-set.js'
-import { textForm } from './forms.js'
+import { placeholderForm } from './forms.js'
 import { MASK } from './masker.js'
 import { Matcher } from './matcher.js'
 import { Pattern, patternsOf } from './pattern.js'
@@ -24,8 +24,8 @@ export interface Key extends BrokeredSecret {
 export class Keyring {
   readonly #byPlaceholder = new Map<string, Key>()
   readonly #keys: Key[] = []
-  readonly values = new Matcher(patternsOf)
-  readonly placeholders = new Matcher((placeholder) => [new Pattern(textForm(placeholder))])
+  readonly values = new Matcher()
+  readonly placeholders = new Matcher()
   readonly #masking = new Rewriter(this.values, () => MASK)
 
   constructor(secrets: readonly BrokeredSecret[]) {
@@ -48,8 +48,8 @@ export class Keyring {
     }
     this.#keys.push(key)
     this.#byPlaceholder.set(key.placeholder, key)
-    this.values.add(key.value)
-    this.placeholders.add(key.placeholder)
+    this.values.add(key.value, patternsOf)
+    this.placeholders.add(key.placeholder, (placeholder) => [new Pattern(placeholderForm(placeholder))])
   }
 
   keyOf(placeholder: string): Key | undefined {
@@ -72,7 +72,7 @@ export class Keyring {
     return sharing.find((key) => isMeantFor(key, party))?.placeholder ?? sharing[0]?.decoy ?? MASK
   }
 
-  /** Text fit for a record: with no value and no placeholder. */
+  /** Text fit for the gateway's own answers: with no brokered value and no placeholder. */
   hide(text: string): string {
     return this.#masking.end(text).replace(ANY_PLACEHOLDER, MASK)
   }

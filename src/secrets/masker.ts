@@ -1,5 +1,6 @@
+import { blockFormsOf } from './forms.js'
 import { Matcher } from './matcher.js'
-import { patternsOf } from './pattern.js'
+import { Pattern, patternsOf } from './pattern.js'
 import { Rewriter } from './rewriter.js'
 
 export const MASK = '***'
@@ -12,7 +13,7 @@ export interface MaskedStream {
 
 /** Hides secret values, in every form that we know, in all that the product writes. */
 export class Masker {
-  readonly #matcher = new Matcher(patternsOf)
+  readonly #matcher = new Matcher()
   readonly #whole = this.stream()
 
   constructor(values: Iterable<string>) {
@@ -21,7 +22,12 @@ export class Masker {
 
   /** Streams that are already open learn the value too. */
   add(value: string): void {
-    this.#matcher.add(value)
+    this.#matcher.add(value, () => [...patternsOf(value), ...blockFormsOf(value).map((form) => new Pattern(form))])
+  }
+
+  /** For a token that only the gateway holds. Nothing else can cut it short, and a run may have thousands. */
+  addToken(value: string): void {
+    this.#matcher.add(value, patternsOf)
   }
 
   text(text: string): string {

@@ -13,21 +13,16 @@ export interface Match {
  * then looks at only one such run in each stretch of the text that a form could fill. Clean text is mostly skipped.
  */
 export class Matcher {
-  readonly #patternsOf: (value: string) => readonly Pattern[]
   readonly #values = new Set<string>()
   /** Values wait here until there is a text to search, which for many there never is. */
-  readonly #unread: string[] = []
+  readonly #unread: (() => readonly Pattern[])[] = []
   readonly #patterns: Pattern[] = []
   readonly #table = new Uint8Array(1 << (TABLE_BITS - 3))
   #window = WINDOW
   #gram = GRAM
 
-  constructor(patternsOf: (value: string) => readonly Pattern[]) {
-    this.#patternsOf = patternsOf
-  }
-
-  add(value: string): void {
-    if (!this.#values.has(value)) this.#unread.push(value)
+  add(value: string, patternsOf: (value: string) => readonly Pattern[]): void {
+    if (!this.#values.has(value)) this.#unread.push(() => patternsOf(value))
     this.#values.add(value)
   }
 
@@ -72,7 +67,7 @@ export class Matcher {
   }
 
   #index(): void {
-    const added = this.#unread.splice(0).flatMap((value) => this.#patternsOf(value))
+    const added = this.#unread.splice(0).flatMap((read) => read())
     for (const pattern of added) {
       this.#patterns.push(pattern)
       this.#window = Math.min(this.#window, pattern.shortest)

@@ -1,4 +1,5 @@
 import type { Key, Keyring } from './keyring.js'
+import { PLACEHOLDER_MARK } from './placeholder.js'
 import { Rewriter } from './rewriter.js'
 import { byteString } from './spellings.js'
 
@@ -63,7 +64,7 @@ export class Swapper {
   }
 
   #swap(text: string, allowed: Rule, spell: (key: Key) => string): string {
-    return text.includes('reeval_secret_') ? this.#rewriter(allowed, spell).end(text) : text
+    return text.includes(PLACEHOLDER_MARK) ? this.#rewriter(allowed, spell).end(text) : text
   }
 
   #rewriter(allowed: Rule, spell: (key: Key) => string): Rewriter {

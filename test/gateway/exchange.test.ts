@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib'
 import { expect, test } from 'vitest'
+import { Masker } from '../../src/secrets/masker'
 import { openRig, REAL } from './rig'
 
 const part = (json) => Buffer.from(JSON.stringify(json)).toString('base64url')
@@ -10,10 +11,10 @@ const exchange = { endpoint: '/oauth/token', fields: ['access_token', 'refresh_t
 
 /** An OAuth server, whose token endpoint gives what `answer` writes, and whose other paths echo the credentials. */
 async function oauth(answer, { limits, ...spec } = {}) {
-  const learned = []
+  const masker = new Masker([])
   const rig = await openRig({
     secrets: { CLIENT: { hosts: ['auth.test'], exchange, ...spec } },
-    terms: { onSecret: (value) => learned.push(value) },
+    terms: { masker },
     limits,
   })
   const api = await rig.upstream('auth.test', {
@@ -27,13 +28,13 @@ async function oauth(answer, { limits, ...spec } = {}) {
   const form = { 'content-type': 'application/x-www-form-urlencoded' }
   const ask = (path = '/oauth/token', body = 'grant_type=client_credentials', headers = { authorization }) =>
     rig.request(api.url + path, { headers: { ...form, ...headers }, body })
-  return { rig, api, ask, learned }
+  return { rig, api, ask, masker }
 }
 
 const tokens = JSON.stringify({ access_token: JWT, refresh_token: REFRESH, expires_in: 3600 })
 
 test('client credentials yield stand-ins, which keep their claims and are brokered in turn', async () => {
-  const { rig, api, ask, learned } = await oauth((response) =>
+  const { rig, api, ask, masker } = await oauth((response) =>
     response.setHeader('content-encoding', 'gzip').end(gzipSync(tokens)),
   )
 
@@ -44,7 +45,7 @@ test('client credentials yield stand-ins, which keep their claims and are broker
   expect(text).not.toMatch(new RegExp(`${SIGNATURE}|${REFRESH}`))
   expect(got).toMatchObject({ refresh_token: expect.stringMatching(/^reeval_secret_\w{32}$/), expires_in: 3600 })
   expect(JSON.parse(Buffer.from(got.access_token.split('.')[1], 'base64url'))).toEqual({ sub: 'me', exp: 2000000000 })
-  expect(learned).toEqual([JWT, REFRESH])
+  expect(masker.text(`${JWT} ${REFRESH}`)).toBe('*** ***')
 
   const authorization = `Bearer ${got.access_token}`
   expect(await rig.request(`${api.url}/me`, { headers: { authorization } })).toMatchObject({ text: authorization })

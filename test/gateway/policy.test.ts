@@ -1,5 +1,6 @@
 import net from 'node:net'
 import { describe, expect, test } from 'vitest'
+import { Masker } from '../../src/secrets/masker'
 import { rule, walled } from '../policy/deciding'
 import { certificateFor } from '../support'
 import { nextText, readAll } from './client'
@@ -177,4 +178,13 @@ test('no value and no placeholder reaches an event or a refusal, through a host 
   const written = JSON.stringify([rig.events, answers.map(({ text }) => text)]).toLowerCase()
   expect(rig.events).toHaveLength(2)
   for (const text of texts) expect(written).not.toContain(text.slice(0, 20).toLowerCase())
+})
+
+test('a secret that is not brokered is masked before a URL is cut short or loses its query', async () => {
+  const value = `${'not-brokered-'.repeat(200)}?x=1`
+  const rig = await openRig({ policy: { mode: 'deny-all' }, terms: { masker: new Masker([value, 'short?x=1']) } })
+  for (const text of [value, 'short?x=1']) {
+    await rig.request(`http://site.test/${text}`)
+    expect(await rig.event()).toMatchObject({ egress_url: 'http://site.test/***' })
+  }
 })

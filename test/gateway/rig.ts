@@ -3,6 +3,7 @@ import net from 'node:net'
 import { expect, vi } from 'vitest'
 import { createGateway } from '../../src/gateway/gateway'
 import { Policy } from '../../src/policy/policy'
+import { Masker } from '../../src/secrets/masker'
 import { broker } from '../../src/secrets/placeholder'
 import { afterThisFile, listen, routedUpstream, testCa } from '../support'
 import { clientOf } from './client'
@@ -36,6 +37,7 @@ export async function openGate(gateway, { secrets = {}, policy = {}, terms = {} 
   const gate = gateway.open({
     policy: new Policy({ mode: 'proxy', allow: [], shadow: false, routes: [], automatic, ...policy }),
     secrets: brokered,
+    masker: new Masker(brokered.map(({ value }) => value)),
     onEvent: (event, party) => events.push({ ...event, party }),
     ...terms,
   })

@@ -104,6 +104,15 @@ describe('the masker', () => {
     expect(masker.text('{ -----BEGIN KEY----- | MIIEvQIBADANBg }')).toBe('{ -----BEGIN KEY----- | *** }')
   })
 
+  test('shows under 24 characters at each end of a long value that other code has cut', () => {
+    const long = values.filter((value) => value.length > 100 && !value.includes('\n'))
+    holds(long, fc.nat(50), fc.nat(50), (value, start, end) => {
+      const shown = new Masker([value]).text(value.slice(start, value.length - end)).split(/\*+/)
+      expect(shown.length > 1 || shown[0].length < 47).toBe(true)
+      if (shown.length > 1) expect(Math.max(...shown.map(({ length }) => length))).toBeLessThan(24)
+    })
+  })
+
   test('an open stream learns a later value, even a shorter one', () => {
     const masker = new Masker(['the-first-long-value'])
     const stream = masker.stream()

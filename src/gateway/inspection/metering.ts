@@ -95,7 +95,7 @@ export class Metering implements Inspection {
     if (report.outage && !report.counts && report.written === 0) return
     const notional = [...entry.keys].some(({ spec }) => spec.notional)
     const usage = usageOf(report, this.#order)
-    this.#order.account.charge({ ...usage, notional, unpriced: usage.unpriced.map((name) => gate.keyring.hide(name)) })
+    this.#order.account.charge({ ...usage, notional, unpriced: usage.unpriced.map((name) => gate.ledger.hide(name)) })
   }
 }
 

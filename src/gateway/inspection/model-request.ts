@@ -56,7 +56,7 @@ export class ModelRequests {
     if (!isObject(request)) throw new Unreadable('is not a JSON object')
     refuseLookalikes(request, ['tools', 'model', 'stream', 'stream_options', 'mcp_servers', 'web_search_options'])
 
-    const model = subject.gate.keyring.hide(endpoint.model ?? stringOf(request.model) ?? '(unnamed)')
+    const model = subject.gate.ledger.hide(endpoint.model ?? stringOf(request.model) ?? '(unnamed)')
     if (isSearchingModel(model)) this.#mustAllowSearch(subject)
     const hasLostTools = this.#filterTools(subject, endpoint, request)
     await mustAllowLinks(subject, api.links(request))

@@ -14,8 +14,7 @@ export function record(
   name: string,
   { verdict, reason, rule, shadowed }: Ruling,
 ): void {
-  // Cut only after masking, or half of a value could stay.
-  const clean = (text: string): string => gate.keyring.hide(text).slice(0, LONGEST_TEXT)
+  const clean = (text: string): string => gate.ledger.hide(text).slice(0, LONGEST_TEXT)
   const { host, port } = address.way.destination
   const place = { egress_host: clean(host), egress_port: port }
   const event = { time: new Date().toISOString(), stage, verdict, reason: clean(reason), tool_name: clean(name) }

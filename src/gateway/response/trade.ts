@@ -12,7 +12,7 @@ export function trade(answer: Buffer, key: Key, scrubber: Scrubber, { keyring, l
     if (keyring.keys.length - terms.secrets.length >= limits.exchangedTokens || token.length > limits.tokenBytes) {
       throw new Error(`an attempt may obtain ${limits.exchangedTokens} tokens of up to ${limits.tokenBytes} bytes`)
     }
-    terms.onSecret?.(token)
+    terms.masker.addToken(token)
     brokerToken(token, key, keyring)
   }
   const scrubbed = scrubber.bytes(answer)

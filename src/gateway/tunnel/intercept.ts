@@ -53,6 +53,6 @@ export async function intercept(gate: GateContext, raw: Duplex, host: string, en
 function failureOf(error: NodeJS.ErrnoException | undefined, gate: GateContext, host: string): Error {
   if (error && !DISTRUST.test(error.code ?? ''))
     return new Error(`TLS with the client failed: ${error.code ?? error.message}`)
-  if (gate.distrusted.size < DISTRUSTED_HOSTS) gate.distrusted.add(gate.keyring.hide(host))
+  if (gate.distrusted.size < DISTRUSTED_HOSTS) gate.distrusted.add(gate.ledger.hide(host))
   return new Error("the client did not accept the gateway's certificate")
 }
