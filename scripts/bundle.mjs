@@ -50,14 +50,21 @@ async function bundle(entry, output, options) {
   }
 }
 
+/** ncc would turn jiti's `import()` into a look-up in the bundle, and evals could then import neither Node's modules nor packages. */
+async function copyJiti(to) {
+  const copy = async (name, as = name) => write(join(to, as), await readFile(join('node_modules/jiti', name)))
+  for (const name of ['LICENSE', 'lib/jiti-static.mjs', 'dist/jiti.cjs']) await copy(name)
+  // Its compiler is the slowest thing that we load, and files that it has cached do not need it.
+  await copy('dist/babel.cjs', 'dist/compiler.cjs')
+  await write(join(to, 'dist/babel.cjs'), "module.exports = (options) => require('./compiler.cjs')(options)\n")
+}
+
 const parts = {
   async host() {
     await bundle('src/entry.ts', 'dist/host/index.js', {
-      externals: { ...UNUSED, '../dist/babel.cjs': './lazy-babel.cjs' },
+      externals: { ...UNUSED, 'jiti/static': './jiti/lib/jiti-static.mjs' },
     })
-    // jiti's compiler is the slowest thing that we load, and files that it has cached do not need it.
-    await write('dist/host/babel.cjs', await readFile('node_modules/jiti/dist/babel.cjs'))
-    await write('dist/host/lazy-babel.cjs', "module.exports = (options) => require('./babel.cjs')(options)\n")
+    await copyJiti('dist/host/jiti')
     const start = (name) => `import { ${name} } from './host/index.js'\n\nawait ${name}(import.meta.url)\n`
     await write('dist/reeval.js', `#!/usr/bin/env node\n${start('cli')}`, 0o755)
     for (const name of ['action', 'post', 'worker']) await write(`dist/${name}.js`, start(name))

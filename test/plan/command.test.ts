@@ -143,3 +143,17 @@ test('a run works from an untidy checkout, with an untidy env file, and its reru
   const script = `reeval() { shift; "${process.execPath}" "${REPOSITORY}/dist/reeval.js" plan --json "$@"; }; ${run.cells[0].rerun}`
   expect(JSON.parse((await runProcess(project, ['sh', '-c', script])).stdout).cells).toEqual([run.cells[0]])
 })
+
+test("the bundle lets an eval import Node's modules, and installed packages of both kinds", async () => {
+  const { stdout, output } = await call(
+    {
+      'node_modules/old/index.js': "Object.assign(module.exports, { old: 'CommonJS' })",
+      'node_modules/new/package.json': '{ "type": "module", "exports": "./index.js" }',
+      'node_modules/new/index.js': "export default await Promise.resolve('ESM')",
+      ...filesOf(`import { join } from 'node:path'; import { sep } from 'path'; import { old } from 'old'; import fresh from 'new'
+        evaluate(join(old, sep, fresh, (await import('node:util')).format('%d', 1)), () => {})`),
+    },
+    ['plan'],
+  )
+  expect(stdout, output).toContain('› CommonJS/ESM/1 ')
+})
