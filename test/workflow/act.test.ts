@@ -93,7 +93,8 @@ test('act runs the pull-request caller through the reusable workflow, in three s
     { env: { PATH: dirname(program('node24')) + delimiter + process.env.PATH, ACT_DISABLE_VERSION_CHECK: '1' } },
   )
 
-  expect(exitCode, output).toBe(0)
+  // At every step, act remarks that the project is no git repository.
+  expect(exitCode, output.replace(/^.*(git repository|unable to get git).*\n/gm, '')).toBe(0)
   const artifacts = service.artifacts()
   const names = Object.keys(artifacts).map((name) => name.replace(/\..*|(?<=reeval-)\d.*/, ''))
   expect(names.sort()).toEqual(

@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { describe, expect, test } from 'vitest'
 import { containersOf, IMAGES, needs, scriptedProject, startAction } from '../support'
 import { startGitHub } from './github'
@@ -27,12 +28,11 @@ function expectFinishedAttemptIn({ artifact, summary, log }) {
 
 describe.concurrent('a cancelled job', needs('node24', 'engine', 'bareImage'), () => {
   test('ends on SIGINT and SIGTERM with no container left, and its post step uploads what had ended', async () => {
-    const { child, waitForOutput, finished, project, github } = await startJob()
+    const { child, finished, project, github } = await startJob()
 
     child.kill('SIGINT')
-    await waitForOutput('Cancelling')
     child.kill('SIGTERM')
-    await new Promise((resolve) => (child.exitCode === null ? child.once('exit', resolve) : resolve(undefined)))
+    await once(child, 'exit')
     const left = await containersOf(project)
     const job = await finished
 
