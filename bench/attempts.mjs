@@ -1,4 +1,5 @@
 // Sandboxed attempts through dist/, against the same work done with the `docker` command and no gateway.
+import { execFileSync } from 'node:child_process'
 import { interleaved, median, milliseconds, row, support } from './comparing.mjs'
 
 const { IMAGES, demanding, dockerCli, program, reeval, routedUpstream, runProcess, scriptedProject, startAction } =
@@ -7,7 +8,12 @@ const { IMAGES, demanding, dockerCli, program, reeval, routedUpstream, runProces
 const ATTEMPTS = 40
 const FILES = 50_000
 const KEY = 'a-key-for-the-benchmark'
-const options = { env: { KEY }, node: program('node24') }
+const env = { KEY }
+/** Each sandbox starts a Node, and builds differ much in how long that takes. So the user's own is measured too. */
+const NODES = [...new Set([program('node24'), process.env.BENCH_OWN_NODE])].map((node) => ({
+  node,
+  version: execFileSync(node, ['-p', 'parseInt(process.versions.node)'], { encoding: 'utf8' }).trim(),
+}))
 
 /** Each attempt has a brokered key and a policy, so it pays for the placeholder, the CA and the trust store. */
 async function guarded(evals, more = '') {
@@ -22,7 +28,8 @@ function succeeded(result) {
   return result
 }
 
-const run = async (project, ...args) => succeeded(await reeval(project, ['run', ...args], options))
+const run = async (project, args = [], { node } = NODES[0]) =>
+  succeeded(await reeval(project, ['run', ...args], { env, node }))
 
 async function attempts(concurrency) {
   const project = scriptedProject(
@@ -36,12 +43,13 @@ async function attempts(concurrency) {
     for check in 1 2 3; do docker exec $id sh -c 'grep -q done /tmp/answer'; done
     docker rm -f $id`
   const script = ['sh', '-c', `seq ${ATTEMPTS} | xargs -P ${concurrency} -n 1 sh -c "$0"`, bare]
-  const times = await interleaved(3, [
-    () => milliseconds(() => run(project, '--concurrency', String(concurrency))),
+  const [peer, ...ours] = await interleaved(3, [
     () => milliseconds(async () => succeeded(await runProcess(project, script))),
+    ...NODES.map((node) => () => milliseconds(() => run(project, ['--concurrency', String(concurrency)], node))),
   ])
   const measure = `${ATTEMPTS} attempts of a turn and three checks, ${concurrency} at a time`
-  return row(measure, times, { peerName: 'bare `docker`', unit: 'ms', target: '≤ 0.5' })
+  const against = { peerName: 'bare `docker`', unit: 'ms', target: '≤ 0.5' }
+  return NODES.map(({ version }, at) => row(`${measure}, on Node ${version}`, [ours[at], peer], against))
 }
 
 async function wholeRun() {
@@ -49,17 +57,23 @@ async function wholeRun() {
     await guarded(`evaluate('works', { environment }, (c) => expect(c.exec('true')).toSucceed())`),
   )
   const service = await support.startResultsService()
-  const [action, command, peer] = await interleaved(9, [
-    () =>
-      milliseconds(async () => succeeded(await (await startAction(project, { env: options.env, service })).finished)),
-    () => milliseconds(() => run(project)),
-    () => milliseconds(() => dockerCli('run', '--rm', '--network', 'none', IMAGES.base, 'true')),
-  ])
+  const action = async (more) =>
+    succeeded(await (await startAction(project, { service, env: { ...env, ...more } })).finished)
+  const sides = {
+    'The Action on one trivial eval, with its upload and post step': () => action(),
+    'The same as on a new hosted runner, with no compiled code kept': () =>
+      action({ RUNNER_ENVIRONMENT: 'github-hosted', XDG_CACHE_HOME: support.temporaryFolder('cache') }),
+    ...Object.fromEntries(
+      NODES.map((node) => [`\`reeval run\` on that eval, on Node ${node.version}`, () => run(project, [], node)]),
+    ),
+  }
+  const bare = () => dockerCli('run', '--rm', '--network', 'none', IMAGES.base, 'true')
+  const [peer, ...ours] = await interleaved(
+    9,
+    [bare, ...Object.values(sides)].map((side) => () => milliseconds(side)),
+  )
   const against = { peerName: '`docker run --rm true`', unit: 'ms', target: '≤ 4' }
-  return [
-    row('The Action on one trivial eval: main, upload and post', [action, peer], against),
-    row('`reeval run` on the same', [command, peer], against),
-  ]
+  return Object.keys(sides).map((measure, at) => row(measure, [ours[at], peer], against))
 }
 
 async function exec() {
@@ -91,7 +105,7 @@ async function workspace() {
     const paths = Array.from({ length: count }, (_, at) => `tree/${at % 500}/${Math.floor(at / 500)}.js`)
     const files = Object.fromEntries(paths.map((path) => [path, `// ${path}\n`.repeat(20)]))
     const project = scriptedProject(evals, { files: { ...files, 'tree/.gitignore': 'dist/\n*.log\n' } })
-    const timeOf = (runs) => milliseconds(() => run(project, '--concurrency', '1', '--runs', String(runs)))
+    const timeOf = (runs) => milliseconds(() => run(project, ['--concurrency', '1', '--runs', String(runs)]))
     return async () => ((await timeOf(9)) - (await timeOf(1))) / 8
   }
   const [large, small] = await interleaved(3, [eachAttempt(FILES), eachAttempt(1)])

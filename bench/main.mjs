@@ -43,5 +43,8 @@ await main(async () => {
   const wanted = process.argv.slice(2)
   if (process.env.REEVAL_LAB) return measureAll(wanted)
   await ensureNodeModules()
+  // The lab has no route out, so the peers are installed before it is entered.
+  if (!wanted.length || wanted.includes('gateway')) await (await import('./gateway/install.mjs')).installPeers()
+  process.env.BENCH_OWN_NODE = process.execPath
   return (await runInLab([await PROGRAMS.node24(), import.meta.filename, ...wanted], { cwd: REPOSITORY })).exitCode
 })
