@@ -1,3 +1,4 @@
+import { commandLine } from '../records/command-line.js'
 import type { CellRecord, RunRecord } from '../records/schema.js'
 import { fingerprint } from './cells.js'
 import type { Cell, Plan } from './plan.js'
@@ -56,10 +57,6 @@ function recordOf(cell: Cell, policy: string, flags: string[]): CellRecord {
     isolated: cell.sandbox.kind !== 'fake',
     policy,
     secrets: cell.secrets.map(({ name, hosts, to }) => ({ name, brokered: hosts.length > 0, hosts, to })),
-    rerun: ['reeval', 'run', titleOf(cell), ...flags, ...axes].map(shellWord).join(' '),
+    rerun: commandLine('run', titleOf(cell), ...flags, ...axes),
   }
-}
-
-function shellWord(word: string): string {
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`
 }
