@@ -9,6 +9,8 @@ import { startBrokers, startBumpingSquid, startServer } from './peers.mjs'
 
 const KEY = 'sk-bench-4fQ9xT2mLw7ZpR1cVb8NhY3sKd6GjA0eUo5iWq'
 const ROUNDS = 5
+/** Long enough for those that run on Node to be compiled. */
+const WARM_UP_MS = 4000
 const RATE_MS = 1500
 const BULK_MIB = 256
 const EVENTS = 200
@@ -40,7 +42,7 @@ async function rateRows({ atSocket, inSandbox }, squid, brokers) {
   const runs = new Map([atSocket, inSandbox, squid, ...brokers].map((side) => [side, []]))
   const rateOf = (side) => async () => {
     const before = cpuOf(side.pid)
-    const { count, perSecond } = await side.loads.rate(side.brokered, RATE_MS)
+    const { count, perSecond } = await side.loads.rate(side.brokered, runs.get(side).length ? RATE_MS : WARM_UP_MS)
     runs.get(side).push({ count, cpu: (cpuOf(side.pid) - before) / count })
     return perSecond
   }

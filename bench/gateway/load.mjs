@@ -56,23 +56,27 @@ function exchange(socket, request, onChunk) {
 }
 
 export const LOADS = {
-  /** Requests a second, on kept-alive connections. */
+  /** Requests a second, on kept-alive connections. The clock starts once each of them has had an answer. */
   async rate(way, milliseconds) {
     const request = requestFor('/small', way)
     const sockets = await Promise.all(Array.from({ length: CONNECTIONS }, () => connect(way)))
-    const began = performance.now()
-    let count = 0
+    let began
+    let count = -CONNECTIONS
     const keepAsking = (socket) => {
       let text = ''
       return exchange(socket, request, (chunk) => {
         if (text === '') mustSucceed(chunk)
         text += chunk.toString('latin1')
-        if (!text.endsWith('"}') && !text.endsWith('\r\n0\r\n\r\n')) return false
-        if (text.endsWith('"}') && /transfer-encoding/i.test(text.slice(0, 400))) return false
+        const isWhole = text.endsWith('"}') ? !/chunked/.test(text) : text.endsWith('\r\n0\r\n\r\n')
+        if (!isWhole) return false
         text = ''
-        count++
-        if (performance.now() - began > milliseconds) return true
-        socket.write(request)
+        if (++count === 0) {
+          began = performance.now()
+          for (const each of sockets) each.write(request)
+        } else if (count > 0) {
+          if (performance.now() - began > milliseconds) return true
+          socket.write(request)
+        }
       })
     }
     await Promise.all(sockets.map(keepAsking))

@@ -39,8 +39,14 @@ export function fieldValue(fields: readonly Field[], key: string): string | unde
 }
 
 export function listOf(fields: readonly Field[], key: string): string[] {
-  const items = fieldValue(fields, key)?.toLowerCase().split(',') ?? []
-  return items.map((item) => item.trim()).filter(Boolean)
+  const list = fieldValue(fields, key)?.toLowerCase()
+  if (!list) return []
+  return list.includes(',')
+    ? list
+        .split(',')
+        .map((item) => item.trim())
+        .filter(Boolean)
+    : [list.trim()]
 }
 
 export function lengthOf(fields: readonly Field[]): number | undefined {

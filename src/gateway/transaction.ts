@@ -31,7 +31,7 @@ export class Transaction implements Receiver, Outlet {
   #delivery: Delivery | undefined
   readonly #holds: Hold[] = []
   /** Who still has a use for our place among the open requests. A dial may outlast its client. */
-  readonly #claims = new Set<'client' | 'dial'>()
+  readonly #claims = { client: false, dial: false }
   #informed = 0
   #expected: number | undefined
 
@@ -47,7 +47,7 @@ export class Transaction implements Receiver, Outlet {
   async #send(connection: Connection): Promise<void> {
     const [gate, entry] = [this.#gate, this.entry]
     gate.requests.take()
-    this.#claims.add('client').add('dial')
+    this.#claims.client = this.#claims.dial = true
     const address = await addressOf(gate, connection, this.#call, entry)
     admitShape(this.#call, address)
     if (this.#state !== 'waiting') return this.#unclaim('dial')
@@ -224,7 +224,10 @@ export class Transaction implements Receiver, Outlet {
   }
 
   #unclaim(claim: 'client' | 'dial'): void {
-    if (this.#claims.delete(claim) && this.#claims.size === 0) this.#gate.requests.give()
+    const claims = this.#claims
+    if (!claims[claim]) return
+    claims[claim] = false
+    if (!claims.client && !claims.dial) this.#gate.requests.give()
   }
 }
 

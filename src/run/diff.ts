@@ -13,6 +13,6 @@ export async function diffOf(sandbox: Sandbox, masker: Masker): Promise<string> 
       before: mask(before),
       after: mask(after),
     })),
-    omitted: masker.deep(omitted),
+    omitted: omitted.map((path) => masker.text(path)),
   })
 }

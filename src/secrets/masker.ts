@@ -40,16 +40,6 @@ export class Masker {
     return masked === text ? bytes : Buffer.from(masked, 'latin1')
   }
 
-  /** A copy of JSON data with its strings masked. Keys are left, so that a short value cannot break a schema. */
-  deep<T>(json: T): T {
-    if (typeof json === 'string') return this.text(json) as T
-    if (typeof json !== 'object' || json === null) return json
-    if (Array.isArray(json)) return json.map((item: unknown) => this.deep(item)) as T
-    const copy = { ...json }
-    for (const key in copy) copy[key] = this.deep(copy[key])
-    return copy
-  }
-
   stream(): MaskedStream {
     return new Rewriter(this.#matcher, () => MASK)
   }

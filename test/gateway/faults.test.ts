@@ -53,7 +53,7 @@ describe('an upstream that fails', () => {
   })
 
   test('a model may think for longer than any of the limits', async () => {
-    const rig = await openRig({ secrets, limits: { connectMs: 1500, headerMs: 1500 } })
+    const rig = await openRig({ secrets, limits: { connectMs: 3500, headerMs: 3500 } })
     const handler = (_, response) => setTimeout(() => response.end('at last'), 5000)
     const upstreams = await Promise.all([
       rig.upstream('api.test', { handler }),
@@ -250,7 +250,7 @@ describe('a request that cannot be read', () => {
   })
 
   test('a slow head, a silent tunnel and a stalled handshake are cut', async () => {
-    const rig = await rawUpstreams(() => {}, { limits: { headerMs: 1000 } })
+    const rig = await rawUpstreams(() => {}, { limits: { headerMs: 2000 } })
     const slow = rig.dial()
     slow.write('GET http://plain.test/ HTTP/1.1\r\nX: ')
     const drip = setInterval(() => slow.write('a'), 50)

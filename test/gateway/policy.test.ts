@@ -2,11 +2,11 @@ import net from 'node:net'
 import { describe, expect, test } from 'vitest'
 import { Masker } from '../../src/secrets/masker'
 import { rule, walled } from '../policy/deciding'
-import { certificateFor } from '../support'
+import { certificateFor, routedUpstream } from '../support'
 import { nextText, readAll } from './client'
 import { OWN_ADDRESS, openGate, openRig, REAL } from './rig'
 
-// The rig's resolver and dialler are stubs, so no address in this file is ever connected to.
+// The rig's resolver and dialler are stubs, so no address in this file but loopback is ever connected to.
 
 /** Tries a name in every way that a sandbox can, and returns the events. `api.` before the name makes it brokered. */
 async function tryEachWay(rig, name) {
@@ -187,4 +187,20 @@ test('a secret that is not brokered is masked before a URL is cut short or loses
     await rig.request(`http://site.test/${text}`)
     expect(await rig.event()).toMatchObject({ egress_url: 'http://site.test/***' })
   }
+})
+
+test('an allowlist in shadow mode lets through what it would refuse, and records that', async () => {
+  const rig = await openRig({ policy: { mode: 'allowlist', allow: ['other.test'], shadow: true } })
+  const site = await rig.upstream('site.test')
+  expect(await rig.request(site.url)).toMatchObject({ status: 200 })
+  await rig.event({ verdict: 'audit', shadowed: true, reason: "[shadow] would deny: site.test isn't in the allowlist" })
+})
+
+test("the real dialler tries each of a name's judged addresses", async () => {
+  const site = await routedUpstream('site.test')
+  const routes = [{ from: 'site.test', to: `service.test:${site.localPort}` }]
+  const rig = await openRig({ policy: { routes }, dial: undefined })
+  // Nothing listens on the first.
+  rig.dns.set('service.test', ['127.0.0.2', '127.0.0.1'])
+  expect(await rig.request(site.url)).toMatchObject({ status: 200 })
 })

@@ -121,9 +121,8 @@ describe('the masker', () => {
     expect(start + stream.push('4') + stream.push('2, the-first-long-value') + stream.end()).toBe('a pin, ***, ***')
   })
 
-  test('masks the strings of JSON data, and bytes', () => {
+  test('masks bytes, and takes a blank value for none', () => {
     const masker = new Masker(['pässword', '', ' '])
-    expect(masker.deep({ a: ['pässword', 1, null], b: { c: 'a b' } })).toEqual({ a: ['***', 1, null], b: { c: 'a b' } })
     expect(masker.bytes(Buffer.from('é pässword'))).toEqual(Buffer.from('é ***'))
   })
 })

@@ -11,9 +11,10 @@ const MESSAGE_CODINGS = new Set(['grpc-accept-encoding', 'connect-accept-encodin
 
 /** Changes a request's fields so that it asks only for an answer that the scrubber can read. */
 export function askForReadable(fields: readonly Field[]): Field[] {
-  const kept = fields
-    .filter(({ key }) => !DROPPED.has(key))
-    .map((each) => (MESSAGE_CODINGS.has(each.key) ? field(each.name, 'identity') : each))
+  const kept: Field[] = []
+  for (const each of fields) {
+    if (!DROPPED.has(each.key)) kept.push(MESSAGE_CODINGS.has(each.key) ? field(each.name, 'identity') : each)
+  }
   // With no such field at all, a server may use any coding (RFC 9110 §12.5.3).
   kept.push(field('Accept-Encoding', acceptedCodings(fields).join(', ') || 'identity'))
   return kept

@@ -34,7 +34,9 @@ export interface Circumstances {
 /** Text up to this long keeps a Content-Length, at the price of being read whole. */
 const SHORT_TEXT = 256 * 1024
 const TEXT = /^text\/|^[^;]*(json|xml|javascript|yaml|graphql|x-www-form-urlencoded)\s*(;|$)/i
-const READABLE_CHARSET = /^(utf-?8|(us-)?ascii|iso[-_]?8859|latin|(windows|cp)-?125|binary|shift|euc|gb|big5|koi8)/i
+/** Base64 in pieces, or any charset but those that write ASCII as ASCII. */
+const UNREADABLE_TYPE =
+  /grpc-web-text|charset\s*=(?!\s*"?(utf-?8|(us-)?ascii|iso[-_]?8859|latin|(windows|cp)-?125|binary|shift|euc|gb|big5|koi8))/i
 const UNCHANGED: Filter = { push: (chunk) => chunk, end: () => NOTHING }
 
 /** Throws for a response in which a key could pass unseen. */
@@ -107,8 +109,7 @@ export function scrubFields(fields: readonly Field[], scrubber: Scrubber | undef
 function mustBeReadable(status: number, type: string): void {
   // No range was asked for in a header, so this one was asked for in some other way.
   if (status === 206 || status === 226) throw new Error('the response is only a part, and could hold a part of a key')
-  const charsets = type.split(/charset\s*=\s*"?/i).slice(1)
-  if (!charsets.every((charset) => READABLE_CHARSET.test(charset)) || /grpc-web-text/i.test(type)) {
+  if (UNREADABLE_TYPE.test(type)) {
     throw new Error(`the response is of the type '${type}', in which the gateway cannot look for keys`)
   }
 }
