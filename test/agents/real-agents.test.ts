@@ -129,6 +129,12 @@ describe('the real agents', needsAgents, () => {
       expect(attempt().turns).toMatchObject([{ usage }, { usage }])
     })
 
+    // A new default version may choose a model that src/providers/newer-models.ts must add.
+    test('has a price for its default model', () => {
+      expect(attempt().usage.unpriced).toEqual([])
+      expect(attempt().usage.usd).toBeGreaterThan(0)
+    })
+
     test('has its tool calls in the common form', () => {
       const [first, second] = attempt().turns
       expect(first.toolCalls).toEqual([
