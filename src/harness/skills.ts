@@ -26,7 +26,7 @@ export function problemWithSkills(harness: HarnessSpec | undefined, skills: read
   const twice = names.find((name, index) => names.indexOf(name) !== index)
   if (twice) return `has two skills in folders named '${twice}', and one would replace the other. Rename one.`
   const texts = skills.map(instructionsOf)
-  const foreign = names.find((_, index) => texts[index]?.includes('\0'))
+  const foreign = names.find((_, index) => ['\0', '\uFFFD'].some((mark) => texts[index]?.includes(mark)))
   if (foreign) return `has the skill '${foreign}', whose SKILL.md is not UTF-8. Save it as that.`
   // Claude Code alone makes do without these.
   if (!harness || harness.kind === 'command' || harness.kind === 'claude-code') return undefined

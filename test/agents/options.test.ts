@@ -130,6 +130,7 @@ describe('a skill that an agent would ignore', () => {
   test.each([
     ['no front matter', '# Refunds', 'which Codex may ignore. Start its SKILL.md with `name:`'],
     ['no name', '---\ndescription: Refunds.\n---\nname: x', 'which Codex may ignore.'],
+    ['Latin-1', Buffer.from(`${DESCRIBED}Café.`, 'latin1'), 'whose SKILL.md is not UTF-8.'],
     ['UTF-16', Buffer.from(`\uFEFF${DESCRIBED}`, 'utf16le'), 'whose SKILL.md is not UTF-8.'],
   ])('is refused: %s', async (_, skill, problem) => {
     expect(await refusalOf(filesWith('codex()', skill))).toContain(`'e' has the skill 'refunds', ${problem}`)
