@@ -11,12 +11,11 @@ const TRANSCRIPT_LIMIT = 16 * 1024 * 1024
 const LEAST_TEXT = 256
 const MOST_STEPS = 10_000
 
-/** Keeps the start and the end of a long text. It masks first, since half of a secret could not be found. */
+/** Keeps the start and the end of a long text. The masker makes the cuts, since half of a secret could not be found. */
 export function excerpt(text: string, limit: number, masker: Masker): string {
   if (text.length <= limit) return text
-  const masked = masker.text(text)
-  if (masked.length <= limit) return masked
-  return `${masked.slice(0, limit / 2)}\n[${masked.length - limit} characters are left out]\n${masked.slice(-limit / 2)}`
+  const { head, tail } = masker.ends(text, limit / 2)
+  return `${head}\n[${text.length - limit} characters are left out]\n${tail}`
 }
 
 /** What happened in one attempt, bounded however much the agent prints. */

@@ -34,6 +34,14 @@ export class Masker {
     return this.#whole.end(text)
   }
 
+  /** Up to `length` characters from each end of a text, masked. A value that lies across a cut is left out. */
+  ends(text: string, length: number): { head: string; tail: string } {
+    const near = text.slice(Math.max(0, text.length - length - this.#matcher.longest))
+    let cut = Math.max(0, near.length - length)
+    for (const { start, end } of this.#matcher.find(near)) if (start < cut) cut = Math.max(cut, end)
+    return { head: this.stream().push(text.slice(0, length)), tail: this.text(near.slice(cut)) }
+  }
+
   bytes(bytes: Buffer): Buffer {
     const text = bytes.toString('latin1')
     const masked = this.text(text)

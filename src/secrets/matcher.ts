@@ -17,6 +17,8 @@ export class Matcher {
   /** Values wait here until there is a text to search, which for many there never is. */
   readonly #unread: (() => readonly Pattern[])[] = []
   readonly #patterns: Pattern[] = []
+  /** The same, by the low byte of each character that may begin them. */
+  readonly #byFirst: Pattern[][] = Array.from({ length: 256 }, () => [])
   readonly #table = new Uint8Array(1 << (TABLE_BITS - 3))
   #window = WINDOW
   #gram = GRAM
@@ -44,6 +46,12 @@ export class Matcher {
     return matches
   }
 
+  /** The most characters that one match can span. */
+  get longest(): number {
+    if (this.#unread.length > 0) this.#index()
+    return this.#patterns.reduce((most, { longest }) => Math.max(most, longest), 0)
+  }
+
   /** How much of `text` no further text can change the matches of. */
   decidedLength(text: string): number {
     if (this.#unread.length > 0) this.#index()
@@ -54,7 +62,7 @@ export class Matcher {
 
   #longestAt(text: string, start: number): Match | undefined {
     let longest: Match | undefined
-    for (const pattern of this.#patterns) {
+    for (const pattern of this.#byFirst[text.charCodeAt(start) & 0xff] ?? []) {
       const end = pattern.endOf(text, start)
       if (end > (longest?.end ?? start)) longest = { form: pattern.form, start, end }
     }
@@ -70,6 +78,7 @@ export class Matcher {
     const added = this.#unread.splice(0).flatMap((read) => read())
     for (const pattern of added) {
       this.#patterns.push(pattern)
+      this.#byFirst.forEach((patterns, byte) => void (pattern.mayBeginWith(byte) && patterns.push(pattern)))
       this.#window = Math.min(this.#window, pattern.shortest)
     }
     // A value of under four characters makes the runs shorter for all.

@@ -23,7 +23,7 @@ export function patternsOf(value: string): readonly Pattern[] {
 export class Pattern {
   readonly form: Form
   readonly shortest: number = 0
-  readonly #longest: number = 0
+  readonly longest: number = 0
   readonly #leadPlaces: number = 0
   /** By a character's low byte: whether it may begin the form, and whether it may stand in a token like it. */
   readonly #first = new Uint8Array(256)
@@ -43,10 +43,14 @@ export class Pattern {
       }
       if (this.shortest < LEAD) this.#leadPlaces++
       this.shortest += least
-      this.#longest += most
+      this.longest += most
     }
     mark(this.#alphabet, TOKEN_CHARACTERS)
     for (const spelling of form.places[0] ?? []) mark(this.#first, spelling.charAt(0))
+  }
+
+  mayBeginWith(lowByte: number): boolean {
+    return this.#first[lowByte] === 1
   }
 
   slots(gramLength: number): readonly number[] {
@@ -68,7 +72,7 @@ export class Pattern {
    */
   undecidedFrom(text: string): number {
     let earliest = text.length
-    for (let at = text.length - 1; at >= 0 && text.length - at <= this.#longest; at--) {
+    for (let at = text.length - 1; at >= 0 && text.length - at <= this.longest; at--) {
       if (!this.#alphabet[text.charCodeAt(at) & 0xff]) break
       // A blank line ends a server-sent event.
       if (!this.#hasBlankLine && (text.startsWith('\n\n', at) || text.startsWith('\n\r\n', at))) break
@@ -79,22 +83,36 @@ export class Pattern {
 
   /** Follows all spellings side by side: backtracking would take exponential time on a run of backslashes. */
   #follow(text: string, start: number, count: number): number {
-    if (!this.#first[text.charCodeAt(start) & 0xff]) return NO_MATCH
-    let ends = [start]
+    if (!this.mayBeginWith(text.charCodeAt(start) & 0xff)) return NO_MATCH
+    const { places } = this.form
+    // Nearly always one reading is alive, and it needs no list.
+    let furthest = start
+    let others: number[] | undefined
     let cutOff = false
     for (let index = 0; index < count; index++) {
-      const next: number[] = []
-      for (const at of ends) {
-        for (const spelling of this.form.places[index] ?? []) {
+      const before = others
+      const from = furthest
+      others = undefined
+      furthest = NO_MATCH
+      for (let reading = before?.length ?? 0; reading >= 0; reading--) {
+        const at = before?.[reading] ?? from
+        const code = text.charCodeAt(at)
+        for (const spelling of places[index] ?? []) {
           const end = at + spelling.length
           if (end > text.length) cutOff ||= spelling.startsWith(text.slice(at))
-          else if (text.startsWith(spelling, at) && !next.includes(end)) next.push(end)
+          else if (
+            end === at ||
+            (spelling.charCodeAt(0) === code && (end === at + 1 || text.startsWith(spelling, at)))
+          ) {
+            if (end === furthest || others?.includes(end)) continue
+            if (furthest !== NO_MATCH) others = [...(others ?? []), Math.min(end, furthest)]
+            furthest = Math.max(end, furthest)
+          }
         }
       }
-      if (next.length === 0) return cutOff ? CUT_OFF : NO_MATCH
-      ends = next
+      if (furthest === NO_MATCH) return cutOff ? CUT_OFF : NO_MATCH
     }
-    return Math.max(...ends)
+    return furthest
   }
 }
 

@@ -113,6 +113,18 @@ describe('the masker', () => {
     })
   })
 
+  test('keeps the ends of a text with no part of a value that lies across a cut', () => {
+    holds(values, encodings, fc.nat(), (value, encoding, seed) => {
+      const masker = new Masker([value])
+      const text = ENCODINGS[encoding].encode(value)
+      const whole = `~~~${text}~~~${text}~~~`
+      const { head, tail } = masker.ends(whole, 3 + (seed % (text.length + 3)))
+      const masked = masker.text(whole)
+      expect([head.slice(0, 3), tail.slice(-3)]).toEqual(['~~~', '~~~'])
+      expect([masked.startsWith(head), masked.endsWith(tail)]).toEqual([true, true])
+    })
+  })
+
   test('an open stream learns a later value, even a shorter one', () => {
     const masker = new Masker(['the-first-long-value'])
     const stream = masker.stream()
