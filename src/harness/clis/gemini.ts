@@ -38,7 +38,7 @@ export const gemini: AgentCli = {
   },
 
   configure: ({ baseUrl }, servers) => ({
-    env: baseUrl ? { GOOGLE_GEMINI_BASE_URL: rootOf(GOOGLE, baseUrl) } : {},
+    env: baseUrl ? { GOOGLE_GEMINI_BASE_URL: rootOf(GOOGLE, baseUrl) } : undefined,
     files: {
       '~/.gemini/settings.json': {
         general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
