@@ -1,14 +1,22 @@
 import type { Duration } from './config.js';
+/** One use of a tool by the agent. */
 export interface ToolCall {
+    /** As the agent names it, less an MCP server's prefix. */
     name: string;
     /** The MCP server that has the tool. */
     server?: string;
+    /** Its arguments. */
     input: unknown;
+    /** False if it ended in an error or was refused. */
     ok: boolean;
 }
+/** What came of one prompt. */
 export interface Turn {
+    /** The agent's answer. */
     text: string;
+    /** Of the agent's process. */
     exitCode: number;
+    /** In their order. A `commandHarness` has none. */
     toolCalls: ToolCall[];
     /** Tokens and US dollars, as the gateway counted them during this turn. */
     usage: {
@@ -26,6 +34,7 @@ export interface Turn {
         estimated?: boolean;
     };
 }
+/** For `c.exec`. */
 export interface ExecOptions {
     /** Over the environment's variables. */
     env?: Record<string, string>;
@@ -34,22 +43,31 @@ export interface ExecOptions {
     /** Return as soon as it has started, and leave it running. */
     background?: boolean;
 }
+/** How a command ended. */
 export interface ExecResult {
+    /** 124 if it timed out. */
     exitCode: number;
+    /** Its standard output, as text. */
     stdout: string;
+    /** Its standard error, as text. */
     stderr: string;
 }
+/** An attempt's traffic, by host and port. */
 export interface EgressRecord {
+    /** The kind of `egress` that applies. */
     policy: 'proxy' | 'allowlist' | 'deny-all' | 'allow-all';
+    /** The allowlist's entries, then the automatic hosts. */
     allowed: string[];
     /** Traffic could pass the gateway by, so some may be missing here. */
     partial: boolean;
+    /** What was reached, with the bytes each way. */
     contacted: {
         host: string;
         port: number;
         sent: number;
         received: number;
     }[];
+    /** What the gateway refused, and why. */
     refused: {
         host: string;
         port: number;
@@ -68,7 +86,9 @@ export interface Context {
     send(prompt: string): Promise<Turn>;
     /** Runs a command in a shell in `/workspace`, and returns when that shell ends. */
     exec(command: string, options?: ExecOptions): Promise<ExecResult>;
+    /** The text of a regular file. Rejects if there is none. */
     readFile(path: string): Promise<string>;
+    /** Creates or replaces a file. */
     writeFile(path: string, content: string | Uint8Array): Promise<void>;
     /** What has changed in the workspace since the body began, as a git-style patch. */
     diff(): Promise<string>;

@@ -1,0 +1,1 @@
+module.exports = (options) => require('./compiler.cjs')(options)
