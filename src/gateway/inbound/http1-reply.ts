@@ -5,6 +5,7 @@ import type { Field, Head, Reply } from '../message.js'
 import { endSoon } from './socket.js'
 
 const UPGRADED = [field('Connection', 'Upgrade'), field('Upgrade', 'websocket')]
+const TLS_RECORD = 16 * 1024
 
 export class Http1Reply implements Reply {
   readonly #request: IncomingMessage
@@ -47,6 +48,12 @@ export class Http1Reply implements Reply {
 
   write(chunk: Buffer): boolean {
     this.#hasWritten = true
+    const { socket } = this.#response
+    // More usually follows a full record from the same read, and one write for them all is cheaper.
+    if (chunk.length >= TLS_RECORD && socket?.writableCorked === 0) {
+      socket.cork()
+      setImmediate(() => socket.uncork())
+    }
     return this.#sink.write(chunk)
   }
 
