@@ -36,11 +36,8 @@ for (const [name, text] of Object.entries(TABLES)) {
   after = after.replace(place, () => `\n${text}\n`)
 }
 
-// The formatter pads the tables' columns.
-const unpadded = (text) => text.replace(/([ -])\1+/g, '$1')
-
 if (!process.argv.includes('--check')) writeFileSync(at('docs/ci.md'), after)
-else if (unpadded(after) !== unpadded(before)) {
-  console.error('The tables of docs/ci.md are out of date. Run `node scripts/document-inputs.mjs && npm run format`.')
+else if (after !== before) {
+  console.error('The tables of docs/ci.md are out of date. Run `node scripts/document-inputs.mjs`.')
   process.exitCode = 1
 }

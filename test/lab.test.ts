@@ -155,7 +155,10 @@ describe('the stand-in for a runner', needs('node24'), () => {
         core.setOutput('miss', String(await cache.restoreCache(['image.tar'], 'image-1')))
         await cache.saveCache(['image.tar'], 'image-1')`),
     })
-    expect(first, first.log).toMatchObject({ outputs: { miss: 'undefined' }, artifact: { 'a/run.json': '{}' } })
+    expect(first, first.log).toMatchObject({
+      outputs: { miss: 'undefined' },
+      artifacts: { records: { 'a/run.json': '{}' } },
+    })
 
     const project = createProject()
     const second = await runAction(project, {

@@ -56,7 +56,7 @@ describe('the skill-lift example', needsEngine, () => {
     expect(new Set(failed.map((attempt) => `${attempt.eval}, ${attempt.environment}`))).toEqual(
       new Set(['tally › tax, without skill', 'tally › split, without skill']),
     )
-    expect(result.summary).toMatch(/tax · with skill.*\+100 points/)
+    expect(result.summary).toMatch(/with skill, over 3 evals: 100% against 33% .*a lift of \+67 points/)
     expect(result.summary).toContain('Model-judged')
   })
 

@@ -29,8 +29,3 @@ export async function labAddress(range: AddressRange = 'public') {
   }
   throw new Error(`Every ${range} lab address is taken. Share mocks between tests, or split the test file.`)
 }
-
-/** An address on one of the runner's interfaces, which the guard must refuse. */
-export function runnerAddress() {
-  return required('labHosts')
-}

@@ -19,6 +19,7 @@ export interface Death {
 /** The exit codes of a container that the engine, or its host, stopped. */
 const STOPPED_FROM_OUTSIDE = [137, 143, 255]
 const EXIT_WAIT_MS = 3000
+const OWN_EXIT_MS = 500
 
 /** One container, from before it is created until it is removed. */
 export class Container {
@@ -29,6 +30,7 @@ export class Container {
   readonly #carrier: Carrier
   readonly #errors = new BoundedOutput(4096)
   #starting: Promise<unknown> | undefined
+  #started = false
   #streams: Socket | undefined
   #removal: Promise<boolean> | undefined
 
@@ -114,11 +116,14 @@ export class Container {
     const errors = new PassThrough().on('data', (chunk: Buffer) => this.#errors.add(chunk))
     api.modem.demuxStream(streams, carrier.attach(this.#streams), errors)
     await container.start()
+    this.#started = true
   }
 
   async #remove(): Promise<boolean> {
     await this.#starting
     this.#carrier.close()
+    // It is already ending with its line, and a kill would cost the engine another process.
+    if (this.#started) await Promise.race([this.ended, sleep(OWN_EXIT_MS, undefined, { ref: false })])
     this.#streams?.destroy()
     return removeContainer(this.#engine, this.#name)
   }

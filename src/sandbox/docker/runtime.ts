@@ -6,8 +6,8 @@ import { PRIVATE } from '../layout.js'
 
 const FOLDER = `${PRIVATE}/runtime`
 
-/** The supervisor relays bytes and does little else, so it starts sooner and stays smaller with these. */
-export const NODE_FLAGS = ['--v8-pool-size=1', '--max-semi-space-size=4']
+/** Fewer threads to start. No flag of V8's own: Node would then compile its built-in modules anew at each start. */
+export const NODE_FLAGS = ['--v8-pool-size=1']
 
 export interface Runtime {
   readonly mounts: MountSettings[]
