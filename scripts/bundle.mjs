@@ -1,12 +1,16 @@
-// Builds dist/. With arguments, builds only the named parts.
-import { execFileSync } from 'node:child_process'
-import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+// Builds dist/, or only the parts that are named. With --check, builds elsewhere and compares the two.
+import { execFileSync, spawnSync } from 'node:child_process'
+import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
+import { parseArgs } from 'node:util'
 import ncc from '@vercel/ncc'
 import { transformSync } from 'esbuild'
 
 const root = join(import.meta.dirname, '..')
 process.chdir(root)
+const { values, positionals: wanted } = parseArgs({ options: { check: { type: 'boolean' } }, allowPositionals: true })
+const dist = values.check ? await mkdtemp(join(tmpdir(), 'dist-')) : 'dist'
 
 const UNUSED = {
   // dockerode loads these for ssh:// engines and BuildKit sessions. We use neither, and ssh2 carries native addons.
@@ -61,41 +65,54 @@ async function copyJiti(to) {
 
 const parts = {
   async host() {
-    await bundle('src/entry.ts', 'dist/host/index.js', {
+    await bundle('src/entry.ts', `${dist}/host/index.js`, {
       externals: { ...UNUSED, 'jiti/static': './jiti/lib/jiti-static.mjs' },
     })
-    await copyJiti('dist/host/jiti')
+    await copyJiti(`${dist}/host/jiti`)
     const start = (name) => `import { ${name} } from './host/index.js'\n\nawait ${name}(import.meta.url)\n`
-    await write('dist/reeval.js', `#!/usr/bin/env node\n${start('cli')}`, 0o755)
-    for (const name of ['action', 'post', 'worker']) await write(`dist/${name}.js`, start(name))
+    await write(`${dist}/reeval.js`, `#!/usr/bin/env node\n${start('cli')}`, 0o755)
+    for (const name of ['action', 'post', 'worker']) await write(`${dist}/${name}.js`, start(name))
   },
   // CommonJS, so that it runs wherever it is mounted, with no package.json beside it.
-  supervisor: () => bundle('src/sandbox/supervisor/main.ts', 'dist/supervisor/index.cjs', { esm: false }),
-  library: () => bundle('src/authoring/index.ts', 'dist/library/index.js'),
+  supervisor: () => bundle('src/sandbox/supervisor/main.ts', `${dist}/supervisor/index.cjs`, { esm: false }),
+  library: () => bundle('src/authoring/index.ts', `${dist}/library/index.js`),
   // report.html holds both files inline.
   async studio() {
-    await bundle('src/studio/main.tsx', 'dist/studio/index.js')
-    const script = await readFile('dist/studio/index.js', 'utf8')
+    await bundle('src/studio/main.tsx', `${dist}/studio/index.js`)
+    const script = await readFile(`${dist}/studio/index.js`, 'utf8')
     if (/<\/script|<!--|\r/i.test(script)) throw new Error("The studio's script would not survive inside HTML.")
     const sheets = (await readdir('src/studio/styles')).sort().map((name) => join('src/studio/styles', name))
-    await write('dist/studio/index.css', (await Promise.all(sheets.map((sheet) => readFile(sheet, 'utf8')))).join('\n'))
+    await write(
+      `${dist}/studio/index.css`,
+      (await Promise.all(sheets.map((sheet) => readFile(sheet, 'utf8')))).join('\n'),
+    )
   },
   async types() {
-    await rm('dist/types', { recursive: true, force: true })
-    execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json'], {
-      stdio: 'inherit',
-    })
+    await rm(`${dist}/types`, { recursive: true, force: true })
+    execFileSync(
+      process.execPath,
+      ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json', '--outDir', `${dist}/types`],
+      {
+        stdio: 'inherit',
+      },
+    )
     // Evals load in a CommonJS repository too, where TypeScript would refuse the types of an ES module.
-    await write('dist/types/package.json', '{ "type": "commonjs" }\n')
+    await write(`${dist}/types/package.json`, '{ "type": "commonjs" }\n')
   },
   async schema() {
     const [{ createJiti }, z] = await Promise.all([import('jiti'), import('zod')])
     const { runSchema } = await createJiti(import.meta.url, { fsCache: false }).import('../src/records/schema.ts')
     const schema = { title: 'reeval run.json', ...z.toJSONSchema(runSchema, { io: 'input' }) }
-    await write('dist/run.schema.json', `${JSON.stringify(schema, null, 2)}\n`)
+    await write(`${dist}/run.schema.json`, `${JSON.stringify(schema, null, 2)}\n`)
   },
 }
 
-const wanted = process.argv.slice(2)
-if (!wanted.length) await rm('dist', { recursive: true, force: true })
+if (!wanted.length) await rm(dist, { recursive: true, force: true })
 for (const name of wanted.length ? wanted : Object.keys(parts)) await parts[name]()
+
+if (values.check) {
+  const { status } = spawnSync('diff', ['--recursive', '--brief', 'dist', dist], { stdio: 'inherit' })
+  await rm(dist, { recursive: true })
+  if (status !== 0) console.error('dist/ does not match the source. Run `npm run bundle` and commit the result.')
+  process.exitCode = status === 0 ? 0 : 1
+}
