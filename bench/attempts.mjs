@@ -31,7 +31,7 @@ function succeeded(result) {
 const run = async (project, args = [], { node } = NODES[0]) =>
   succeeded(await reeval(project, ['run', ...args], { env, node }))
 
-async function attempts(concurrency) {
+export async function attempts(concurrency) {
   const project = scriptedProject(
     await guarded(`evaluate('works', { environment, runs: ${ATTEMPTS} }, async (c) => {
       await c.send('echo done > /tmp/answer')
@@ -52,7 +52,7 @@ async function attempts(concurrency) {
   return NODES.map(({ version }, at) => row(`${measure}, on Node ${version}`, [ours[at], peer], against))
 }
 
-async function wholeRun() {
+export async function wholeRun() {
   const project = scriptedProject(
     await guarded(`evaluate('works', { environment }, (c) => expect(c.exec('true')).toSucceed())`),
   )
@@ -76,7 +76,7 @@ async function wholeRun() {
   return Object.keys(sides).map((measure, at) => row(measure, [ours[at], peer], against))
 }
 
-async function exec() {
+export async function exec() {
   const project = scriptedProject(
     await guarded(`evaluate('works', { environment }, async (c) => {
       const began = performance.now()
@@ -96,7 +96,7 @@ async function exec() {
 }
 
 /** The time of one more attempt is the difference between a run of one and a run of nine. */
-async function workspace() {
+export async function workspace() {
   const evals = await guarded(
     `evaluate('edits', { environment }, async (c) => void (await c.send('echo more >> 0/0.js; echo new > new.js')))`,
     "workspace: '../tree'",
@@ -111,12 +111,4 @@ async function workspace() {
   const [large, small] = await interleaved(3, [eachAttempt(FILES), eachAttempt(1)])
   const measure = 'Time that a workspace of 50,000 files adds to an attempt, with its diff'
   return row(measure, [large - small, 1000], { peerName: 'one second', unit: 'ms', target: '≤ 1' })
-}
-
-export const PARTS = {
-  'attempts-1': () => attempts(1),
-  'attempts-4': () => attempts(4),
-  'whole-run': wholeRun,
-  exec,
-  workspace,
 }

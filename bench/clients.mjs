@@ -103,7 +103,7 @@ export async function measure() {
     ]
   }
   const sides = [direct, sandboxed("{ literal: 'x' }"), sandboxed(`secret.fromEnv('KEY', { hosts: ${names} })`)]
-  const times = await interleaved(3, sides.flatMap(bothJobs))
+  const times = await interleaved(7, sides.flatMap(bothJobs))
   const against = { peerName: 'a container with its own network', unit: 'ms', target: '≤ 1.15' }
   return [`\`npm ci\` of ${PACKAGES} packages`, `\`git clone\` of ${MEGABYTES} MB`].flatMap((job, at) => [
     row(`${job}, tunnelled`, [times[2 + at], times[at]], against),

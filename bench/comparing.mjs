@@ -1,4 +1,4 @@
-// What the benchmarks share. Each module exports `measure()`, which resolves to rows made by `row`.
+// What the benchmarks share. Each part resolves to rows made by `row`.
 import { createJiti } from 'jiti'
 
 /** The tests' own projects, mocks and runner. */

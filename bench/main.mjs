@@ -3,9 +3,12 @@ import { cpus } from 'node:os'
 import { ensureNodeModules, REPOSITORY } from '../scripts/lab/node-modules.mjs'
 import { runInLab } from '../scripts/lab/prepare.mjs'
 import { PROGRAMS } from '../scripts/lab/programs.mjs'
-import { main, say } from '../scripts/lab/terminal.mjs'
+import { main } from '../scripts/lab/terminal.mjs'
 
-const measuring = (file) => async () => (await import(file)).measure()
+const measuring =
+  (file, name = 'measure', ...args) =>
+  async () =>
+    (await import(file))[name](...args)
 const figure = (value) => Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 3 })
 
 function lineOf({ measure, ours, peer, peerName, unit, ratio, target }) {
@@ -15,36 +18,40 @@ function lineOf({ measure, ours, peer, peerName, unit, ratio, target }) {
   return `| ${[measure, `${figure(ours)} ${unit}`, `${figure(peer)} ${unit}, ${peerName}`, ratio.toFixed(2), verdict].join(' | ')} |`
 }
 
-async function measureAll(wanted) {
-  const { support } = await import('./comparing.mjs')
-  const parts = {
-    ...(await import('./attempts.mjs')).PARTS,
-    gateway: measuring('./gateway/index.mjs'),
-    clients: measuring('./clients.mjs'),
-    policy: measuring('./policy.mjs'),
-    scale: measuring('./scale.mjs'),
-  }
-  const unknown = wanted.find((name) => !(name in parts))
-  if (unknown) throw new Error(`There is no part '${unknown}'. There are ${Object.keys(parts).join(', ')}.`)
+const PARTS = {
+  'attempts-1': measuring('./attempts.mjs', 'attempts', 1),
+  'attempts-4': measuring('./attempts.mjs', 'attempts', 4),
+  'whole-run': measuring('./attempts.mjs', 'wholeRun'),
+  exec: measuring('./attempts.mjs', 'exec'),
+  workspace: measuring('./attempts.mjs', 'workspace'),
+  gateway: measuring('./gateway/index.mjs'),
+  clients: measuring('./clients.mjs'),
+  policy: measuring('./policy.mjs'),
+  scale: measuring('./scale.mjs'),
+}
 
-  const engine = await support.dockerCli('version', '--format', '{{.Server.Version}}')
-  const lines = [`${cpus().length} × ${cpus()[0].model}, Node ${process.version}, Docker ${engine}`, '']
-  lines.push('| Measure | Ours | Against | Ratio | Target |', '|---|--:|---|--:|---|')
-  for (const name of wanted.length ? wanted : Object.keys(parts)) {
-    say(`measuring ${name}…`)
-    const rows = await parts[name]().finally(support.cleanUp)
-    lines.push(...[rows].flat().map(lineOf))
-  }
-  console.log(lines.join('\n'))
+async function measurePart(name) {
+  const { support } = await import('./comparing.mjs')
+  const rows = await PARTS[name]().finally(support.cleanUp)
+  for (const row of [rows].flat()) console.log(lineOf(row))
   return 0
 }
 
-await main(async () => {
-  const wanted = process.argv.slice(2)
-  if (process.env.REEVAL_LAB) return measureAll(wanted)
+/** Each part has a process of its own, so that none runs beside what another left. */
+async function measureAll(names) {
+  const unknown = names.find((name) => !(name in PARTS))
+  if (unknown) throw new Error(`There is no part '${unknown}'. There are ${Object.keys(PARTS).join(', ')}.`)
   await ensureNodeModules()
   // The lab has no route out, so the peers are installed before it is entered.
-  if (!wanted.length || wanted.includes('gateway')) await (await import('./gateway/install.mjs')).installPeers()
+  if (names.includes('gateway')) await (await import('./gateway/install.mjs')).installPeers()
   process.env.BENCH_OWN_NODE = process.execPath
-  return (await runInLab([await PROGRAMS.node24(), import.meta.filename, ...wanted], { cwd: REPOSITORY })).exitCode
+  const each = 'node=$0 main=$1; shift; echo "$HEAD"; for part; do "$node" "$main" "$part" || exit; done'
+  process.env.HEAD = `${cpus().length} × ${cpus()[0].model}\n\n| Measure | Ours | Against | Ratio | Target |\n| --- | --: | --- | --: | --- |`
+  const command = ['sh', '-c', each, await PROGRAMS.node24(), import.meta.filename, ...names]
+  return (await runInLab(command, { cwd: REPOSITORY })).exitCode
+}
+
+await main(() => {
+  const named = process.argv.slice(2)
+  return process.env.REEVAL_LAB ? measurePart(named[0]) : measureAll(named.length ? named : Object.keys(PARTS))
 })
