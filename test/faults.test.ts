@@ -44,7 +44,7 @@ async function lineToEngine() {
 
 describe.concurrent('faults', needsEngine, () => {
   test('a run that is killed again and again is finished by --resume, with each attempt once', () =>
-    killAndResume({ kills: 3, attempts: 12, seed: 10 }))
+    killAndResume({ kills: 3, attempts: 16, seed: 10 }))
 
   test("the next run removes a killed run's containers and folder, and leaves a live run's alone", async () => {
     const [doomed, alive] = [await holdingUpstream(), await holdingUpstream()]

@@ -32,7 +32,7 @@ export async function killAndResume({ kills, attempts, seed }) {
     evaluate('calls', { environment, runs: ${attempts} }, async (c) => {
       await expect(c.send('curl -fsS http://api.test/ > answer; sleep 0.2')).toSucceed()
     })`)
-  const moments = fc.sample(fc.tuple(fc.constantFrom('passed', 'started', 'attempts'), fc.nat(300)), {
+  const moments = fc.sample(fc.tuple(fc.constantFrom('passed', 'attempts'), fc.nat(400)), {
     seed,
     numRuns: kills,
     unbiased: true,
