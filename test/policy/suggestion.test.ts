@@ -15,11 +15,7 @@ const pasted = (...runs) =>
 const under = (parent, count = 4) => ['a', 'b', 'c', 'd'].slice(0, count).map((name) => `${name}.${parent}`)
 
 test.each([
-  [
-    'uses the default list where it fits',
-    ['pypi.org', 'www.npmjs.org', 'a.test'],
-    [...DEFAULT_EGRESS_ALLOW, 'a.test'],
-  ],
+  ['uses the default list where it fits', ['pypi.org', 'www.npmjs.org', 'a.test'], [...DEFAULT_EGRESS_ALLOW, 'a.test']],
   [
     'names a port beyond 80 and 443',
     [
