@@ -2,7 +2,9 @@ import { join } from 'node:path'
 import { error, notice, warning } from '@actions/core'
 import { relativePath } from '../plan/site.js'
 import type { AttemptRecord, RunRecord } from '../records/schema.js'
+import { isUnwell } from '../report/cells.js'
 import { clip } from '../report/plain-text.js'
+import { exitCodeOf } from '../report/verdict.js'
 import { counted } from '../report/wording.js'
 import { WORKSPACE } from './runner.js'
 import type { Step } from './step.js'
@@ -16,11 +18,10 @@ export function annotate({ log, inputs }: Step, run: RunRecord): void {
   const shown = (text: string): string => clip(log.safe(text), ANNOTATION_LIMIT)
   const firstOfCell = new Map<string, AttemptRecord>()
   for (const attempt of run.attempts) {
-    if (['failed', 'error'].includes(attempt.status) && !firstOfCell.has(attempt.cell))
-      firstOfCell.set(attempt.cell, attempt)
+    if (isUnwell(attempt) && !firstOfCell.has(attempt.cell)) firstOfCell.set(attempt.cell, attempt)
   }
   // A failure that the gates allow for is still worth a look, but must not read as the cause of a red job.
-  const isGreen = ['passed', 'unjudged', 'skipped'].includes(run.result)
+  const isGreen = exitCodeOf(run.result) === 0
   const note = isGreen ? warning : error
   for (const cell of run.cells.filter(({ id }) => firstOfCell.has(id)).slice(0, MOST_ANNOTATIONS - 1)) {
     const { status, message = '', at } = firstOfCell.get(cell.id) as AttemptRecord

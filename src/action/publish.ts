@@ -8,10 +8,9 @@ import { relativePath } from '../plan/site.js'
 import { ATTEMPT_FILES, FILES } from '../records/layout.js'
 import { countStatuses } from '../report/cells.js'
 import { clip } from '../report/plain-text.js'
-import { sum } from '../report/statistics.js'
 import { code, fence, folded } from '../report/summary/markdown.js'
 import { COMMENT_LIMIT, renderSummary } from '../report/summary/summary.js'
-import { runTraffic } from '../report/traffic.js'
+import { requestsIn, runTraffic } from '../report/traffic.js'
 import { present } from '../report/wording.js'
 import { type Caller, explainExit } from '../run/caller.js'
 import type { Finished } from '../run/conclusion.js'
@@ -29,8 +28,7 @@ const SHORT_SUMMARY_LIMIT = COMMENT_LIMIT - 2000
 /** What needs no network: the outputs, the annotations and the job summary. A shard leaves the stage to its merge. */
 export async function show(step: Step, { run, dir }: Finished, { forMerge = false } = {}): Promise<void> {
   const { passed, failed, error: errors } = countStatuses(run.attempts)
-  const traffic = runTraffic(run)
-  const refused = sum(traffic.refused.map(({ count }) => count)) + traffic.omitted.refused
+  const refused = requestsIn(runTraffic(run), 'refused')
   const outputs = { result: run.result, passed, failed, errors, refused, 'run-dir': resolve(dir) }
   for (const [name, value] of Object.entries(outputs)) setOutput(name, value)
 

@@ -49,6 +49,11 @@ export function listOf(fields: readonly Field[], key: string): string[] {
     : [list.trim()]
 }
 
+export function codingIn(fields: readonly Field[]): string | undefined {
+  const codings = listOf(fields, 'content-encoding').filter((coding) => coding !== 'identity')
+  return codings.join(', ') || undefined
+}
+
 export function lengthOf(fields: readonly Field[]): number | undefined {
   const length = Number(fieldValue(fields, 'content-length'))
   return Number.isSafeInteger(length) ? length : undefined

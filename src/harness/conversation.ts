@@ -1,6 +1,6 @@
 import type { InfrastructureError } from '../failure/failure.js'
 import type { GatewayEvent } from '../gateway/terms.js'
-import { quote } from '../sandbox/command/shell.js'
+import { quote } from '../records/command-line.js'
 import type { ExecResult, Sandbox } from '../sandbox/sandbox.js'
 import type { SecretSpec } from '../secrets/spec.js'
 import type { AgentCli, Configuration } from './cli.js'

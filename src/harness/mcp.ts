@@ -1,5 +1,5 @@
 import { InfrastructureError } from '../failure/failure.js'
-import { quote } from '../sandbox/command/shell.js'
+import { quote } from '../records/command-line.js'
 import type { Sandbox } from '../sandbox/sandbox.js'
 
 const START_SECONDS = 60

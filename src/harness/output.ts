@@ -1,19 +1,12 @@
 import type * as z from 'zod'
+import { jsonIn } from '../providers/json.js'
 import type { ToolCall } from './spec.js'
 
 /** The lines of JSON that fit the schema. Programs add kinds of event with each release, and those are passed over. */
 export function* eventsIn<Event>(stdout: string, schema: z.ZodType<Event>): Generator<Event> {
   for (const line of stdout.split('\n')) {
-    const { success, data } = schema.safeParse(line.startsWith('{') ? parse(line) : undefined)
+    const { success, data } = schema.safeParse(line.startsWith('{') ? jsonIn(line) : undefined)
     if (success) yield data
-  }
-}
-
-function parse(line: string): unknown {
-  try {
-    return JSON.parse(line)
-  } catch {
-    return undefined
   }
 }
 

@@ -1,4 +1,5 @@
 import { InfrastructureError } from '../failure/failure.js'
+import { isObject } from '../providers/json.js'
 import type { Sandbox } from '../sandbox/sandbox.js'
 
 /** Adds to a program's JSON settings, and keeps what the environment has put in that file. */
@@ -21,10 +22,6 @@ function parse(path: string, bytes: Buffer): unknown {
 }
 
 function merge(base: unknown, over: unknown): unknown {
-  if (!isRecord(base) || !isRecord(over)) return over
+  if (!isObject(base) || !isObject(over)) return over
   return { ...base, ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merge(base[key], value)])) }
-}
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
 }

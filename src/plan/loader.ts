@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { realpathSync } from 'node:fs'
+import { readFileSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { createJiti } from 'jiti/static'
 import * as authoring from '../authoring/index.js'
@@ -9,7 +9,8 @@ import { type Declarations, nameOf } from './declarations.js'
 import { checkImports } from './import-check.js'
 import { explainLoadError } from './load-error.js'
 import { EVAL_FILE, type Project } from './project.js'
-import { pathOf } from './site.js'
+import { repeatedKeyIn } from './repeated-key.js'
+import { formatSite, pathOf } from './site.js'
 
 /** Runs the user's files, each once. It belongs in a worker thread. */
 export class Loader {
@@ -28,8 +29,10 @@ export class Loader {
 
   async declarations(): Promise<Declarations> {
     const { config, evalFiles } = this.#project
+    const loaded = new Set(Object.keys(this.#jiti.cache))
     const exported = config && { file: config, value: configIn(Object(await this.#import(config))) }
     for (const file of evalFiles) await this.#load(file)
+    refuseRepeatedKeys(Object.keys(this.#jiti.cache).filter((file) => !loaded.has(file)))
     const evals = evalFiles.flatMap((file) =>
       this.#of(file).map(({ levels, source }) => ({ file, levels, judged: /\bjudge\b/.test(source) })),
     )
@@ -83,6 +86,17 @@ function jitiFor(root: string, cache: string | undefined): ReturnType<typeof cre
   } catch {
     // A tsconfig.json often extends a package that is not installed. Only its `paths` would have mattered.
     return createJiti(`${root}/`, options)
+  }
+}
+
+/** In the user's own JSON files, among these modules. */
+function refuseRepeatedKeys(modules: readonly string[]): void {
+  for (const file of modules.filter((path) => path.endsWith('.json') && !path.includes('node_modules'))) {
+    const { key, line = 1 } = repeatedKeyIn(readFileSync(file, 'utf8')) ?? {}
+    if (key === undefined) continue
+    throw new UsageError(
+      `${formatSite({ file, line })}  One object has "${key}" twice, and only the last would count. Join them.`,
+    )
   }
 }
 

@@ -8,7 +8,7 @@ import { NO_HARNESS, titleOf } from './selection.js'
 /** The plan as the records hold it: names and policies, and no variable's value. */
 export type Outline = Pick<
   RunRecord,
-  'plan' | 'profile' | 'warnings' | 'budget' | 'judge' | 'failOn' | 'policies' | 'cells'
+  'plan' | 'config' | 'profile' | 'warnings' | 'budget' | 'judge' | 'failOn' | 'policies' | 'cells'
 >
 
 /** `config` is the path that the call gave, which a rerun needs too. */
@@ -25,6 +25,7 @@ export function outlineOf(plan: Plan, policies: Policies, config: string | undef
   const identity = plan.cells.map(({ id, runs, gate, control, skip }) => [id, runs, gate, control, skip])
   return {
     plan: fingerprint([profile, failOn, identity], 16),
+    config,
     profile,
     warnings,
     budget,

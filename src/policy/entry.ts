@@ -35,6 +35,11 @@ export function parseEntry(written: string): Entry {
   return { kind: 'range', key: bitsOf(meantAddress(name)), port, text: canonical }
 }
 
+/** Of a range. */
+export function firstAddress({ text, port }: Entry): string {
+  return (port === undefined ? text : text.replace(/:\d+$/, '')).replace(/[[\]]|\/\d+/g, '')
+}
+
 function refuseUrl(text: string): void {
   const hasScheme = /^[a-z][a-z0-9+.-]*:\/\//i.test(text)
   if (!hasScheme && !/^[^/]*[g-z][^/]*\//i.test(text)) return

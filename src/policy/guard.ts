@@ -1,7 +1,7 @@
 import { classOf, meantAddress } from './address.js'
 import type { Network } from './decision.js'
-import { type Destination, formatDestination, splitPort } from './destination.js'
-import { type Entry, parseEntry } from './entry.js'
+import { type Destination, formatDestination } from './destination.js'
+import { type Entry, firstAddress, parseEntry } from './entry.js'
 import { EntrySet } from './entry-set.js'
 import type { PolicySpec } from './spec.js'
 
@@ -49,8 +49,6 @@ export class Guard {
 }
 
 /** A range such as 0.0.0.0/0 is as much a wildcard as `*.` is, so it must itself start in private space. */
-function isExact({ kind, text }: Entry): boolean {
-  if (kind !== 'range') return kind === 'name'
-  const start = (splitPort(text)?.host ?? text).replace(/^\[|\]$|\/.*/g, '')
-  return classOf(meantAddress(start)) === 'private'
+function isExact(entry: Entry): boolean {
+  return entry.kind === 'range' ? classOf(meantAddress(firstAddress(entry))) === 'private' : entry.kind === 'name'
 }

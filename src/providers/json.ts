@@ -5,6 +5,15 @@ export type JsonObject = Record<string, unknown>
 /** Its message continues the sentence "the body …". */
 export class Unreadable extends Error {}
 
+/** Undefined for text that is not JSON. */
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }

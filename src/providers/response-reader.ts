@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder'
 import { createParser, type EventSourceMessage, type EventSourceParser } from 'eventsource-parser'
 import type { Api, Counts, Report } from './api.js'
-import { eachString, objectsOf } from './json.js'
+import { eachString, jsonIn, objectsOf } from './json.js'
 import { isUsageChunk } from './openai.js'
 
 const CHARACTERS_PER_TOKEN = 4
@@ -60,7 +60,7 @@ export class ResponseReader {
   /** For a whole response only: the last event of a stream may lack its blank line. */
   end(): Buffer {
     this.#events?.feed('\n\n')
-    if (this.#json) for (const message of objectsOf(parse(this.#json))) this.#api.read(message, this.report)
+    if (this.#json) for (const message of objectsOf(jsonIn(this.#json))) this.#api.read(message, this.report)
     this.#json &&= ''
     return this.#takeRewritten()
   }
@@ -78,7 +78,7 @@ export class ResponseReader {
 
   #onEvent({ event, id, data }: EventSourceMessage): void {
     if (data === '[DONE]') this.report.isOver = true
-    const [message] = objectsOf(parse(data))
+    const [message] = objectsOf(jsonIn(data))
     if (message) this.#api.read(message, this.report)
     if (!this.#options.hidesUsage || (message && isUsageChunk(message))) return
     const head = (event === undefined ? '' : `event: ${event}\n`) + (id === undefined ? '' : `id: ${id}\n`)
@@ -97,14 +97,6 @@ export class ResponseReader {
 
   #tooLong(): Error {
     return new Error(`the model's answer has a message of over ${this.#options.limit} characters`)
-  }
-}
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
   }
 }
 

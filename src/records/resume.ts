@@ -7,6 +7,7 @@ import { isDraft, replace } from './disk.js'
 import { FILES } from './layout.js'
 import { listFolders, readEvents, readRun } from './reader.js'
 import type { AttemptRecord, RunRecord } from './schema.js'
+import { usageOfRun } from './usage.js'
 
 /** The planned run, under the earlier one's id and with what of it stands. */
 export async function carryOver(dir: string, planned: RunRecord): Promise<RunRecord> {
@@ -23,7 +24,8 @@ export async function carryOver(dir: string, planned: RunRecord): Promise<RunRec
     )
   }
   const { id, startedAt, preparations } = earlier
-  return { ...planned, id, startedAt, preparations, attempts: earlier.attempts.filter(stands) }
+  const discarded = usageOfRun({ ...earlier, attempts: earlier.attempts.filter((attempt) => !stands(attempt)) })
+  return { ...planned, id, startedAt, preparations, discarded, attempts: earlier.attempts.filter(stands) }
 }
 
 /** An error or a skip says nothing about the agent, and would keep the run from ever being complete. */

@@ -170,6 +170,7 @@ export const runSchema = z.object({
   schemaVersion: z.literal(SCHEMA_VERSION),
   id: z.string(),
   plan: z.string().describe('A fingerprint of the plan, which the shards of one run share'),
+  config: z.string().optional().describe('The path that --config gave'),
   profile: z.string().optional(),
   shard: z.object({ index: count, total: count }).optional(),
   source: sourceSchema.optional(),
@@ -190,6 +191,7 @@ export const runSchema = z.object({
   assigned: strings.optional().describe("The ids of a shard's attempts"),
   preparations: z.array(preparationSchema),
   attempts: z.array(attemptSchema),
+  discarded: usageSchema.optional().describe('What the attempts that --resume ran again had used before'),
 })
 
 const toolCallSchema = z.object({

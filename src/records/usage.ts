@@ -1,4 +1,4 @@
-import type { Usage } from './schema.js'
+import type { RunRecord, Usage } from './schema.js'
 
 /** Undefined stands for no use of any model, which is not the same as a cost of $0. */
 export function addUsage(a: Usage | undefined, b: Usage): Usage
@@ -14,4 +14,12 @@ export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | un
     notional: a.notional || b.notional,
     ...((a.estimated || b.estimated) && { estimated: true }),
   }
+}
+
+export function totalUsage(users: readonly { usage?: Usage }[]): Usage | undefined {
+  return users.reduce<Usage | undefined>((total, { usage }) => addUsage(total, usage), undefined)
+}
+
+export function usageOfRun({ attempts, discarded }: RunRecord): Usage | undefined {
+  return addUsage(totalUsage(attempts), discarded)
 }

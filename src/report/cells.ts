@@ -1,5 +1,5 @@
-import type { AttemptRecord, CellRecord, RunRecord, Status, Usage } from '../records/schema.js'
-import { addUsage } from '../records/usage.js'
+import type { AttemptRecord, CellRecord, RunRecord, Status } from '../records/schema.js'
+import { totalUsage } from '../records/usage.js'
 import { distinct, groupBy } from './grouping.js'
 import { type Estimate, mean, median, type Sample, sum, wilson } from './statistics.js'
 import { type Cost, present } from './wording.js'
@@ -67,10 +67,6 @@ export function countStatuses(attempts: readonly { status: Status }[]): Record<S
   const counts = { passed: 0, failed: 0, error: 0, skipped: 0 }
   for (const { status } of attempts) counts[status] += 1
   return counts
-}
-
-export function totalUsage(attempts: readonly AttemptRecord[]): Usage | undefined {
-  return attempts.reduce<Usage | undefined>((total, { usage }) => addUsage(total, usage), undefined)
 }
 
 /** Each cell's figures, in the plan's order. A shard has only the cells that it had a part in. */

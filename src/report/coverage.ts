@@ -1,5 +1,5 @@
 import { UsageError } from '../failure/failure.js'
-import { type Entry, parseEntry } from '../policy/entry.js'
+import { type Entry, firstAddress, parseEntry } from '../policy/entry.js'
 import { EntrySet, portsOf } from '../policy/entry-set.js'
 
 /** A recorded entry may be no entry any more: a mask may have hit it, or the record may be forged. */
@@ -25,8 +25,4 @@ export function coverageOf(entries: readonly string[]): (entry: string) => boole
     const holds = ({ entry: wider }: { entry: Entry }): boolean => wider.key.length <= entry.key.length
     return portsOf(entry).every((port) => set.match({ host, port }).some(holds))
   }
-}
-
-function firstAddress({ text, port }: Entry): string {
-  return (port === undefined ? text : text.replace(/:\d+$/, '')).replace(/[[\]]|\/\d+/g, '')
 }

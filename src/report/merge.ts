@@ -1,6 +1,7 @@
 import { UsageError } from '../failure/failure.js'
 import { readDiff, readEvents, readTranscript } from '../records/reader.js'
 import type { AttemptRecord, PreparationRecord, RunRecord } from '../records/schema.js'
+import { totalUsage } from '../records/usage.js'
 import { RunWriter } from '../records/writer.js'
 import type { Masker } from '../secrets/masker.js'
 import { distinct, groupBy } from './grouping.js'
@@ -30,6 +31,7 @@ export async function mergeRuns(
     warnings: distinct(runs.flatMap(({ warnings }) => warnings)),
     preparations: [],
     attempts: [],
+    discarded: totalUsage(runs.map(({ discarded }) => ({ usage: discarded }))),
   }
   const writer = await RunWriter.open(out, whole, masker)
 

@@ -53,6 +53,11 @@ export function runTraffic(run: RunRecord): Traffic {
   return trafficOf([...run.preparations, ...run.attempts])
 }
 
+/** With those that the list had no room for. */
+export function requestsIn(traffic: Traffic, list: TrafficList): number {
+  return total(traffic[list], 'count') + traffic.omitted[list]
+}
+
 export function floodNote({ omitted }: Traffic, list: TrafficList): string | undefined {
   if (omitted[list] === 0) return undefined
   return `The records' lists were full, so ${counted(omitted[list], 'more request')} can be found only in events.jsonl.`

@@ -2,8 +2,7 @@ import type { AttemptRecord, Result, RunRecord } from '../records/schema.js'
 import { cellResults, countStatuses, isJudged, isOneOfSeveral, plannedAttempts, wasCutOff } from './cells.js'
 import { changesOf } from './changes.js'
 import { distinct, groupBy } from './grouping.js'
-import { sum } from './statistics.js'
-import { entryFor, runTraffic } from './traffic.js'
+import { entryFor, requestsIn, runTraffic } from './traffic.js'
 import { counted, listed, percent, present } from './wording.js'
 
 const EXIT_CODES = { passed: 0, skipped: 0, unjudged: 0, failed: 1, error: 3, incomplete: 3 } as const
@@ -68,12 +67,13 @@ function missedGates(run: RunRecord): string[] {
 
 function failOns(run: RunRecord): string[] {
   if (run.failOn.length === 0) return []
-  const { refused, omitted } = runTraffic(run)
+  const traffic = runTraffic(run)
+  const { refused, omitted } = traffic
   const worse = changesOf(cellResults(run), run.baseline)
     .filter(({ now, difference }) => difference.finding === 'worse' && now.cell.gate !== null)
     .map(({ now }) => now.label)
   const newHosts = distinct((run.baseline?.newHosts ?? []).map(entryFor))
-  const refusals = sum(refused.map(({ count }) => count)) + omitted.refused
+  const refusals = requestsIn(traffic, 'refused')
 
   const met: Record<RunRecord['failOn'][number], string | false | undefined> = {
     regression: worse.length > 0 && `worse than the baseline: ${listed(worse)}`,

@@ -1,6 +1,7 @@
 import { formatDestination } from '../policy/destination.js'
 import type { AttemptRecord, CellRecord, Result, RunRecord, Status, Usage } from '../records/schema.js'
-import { type CellResult, cellResults, countStatuses, isUnwell, type Standing, totalUsage } from './cells.js'
+import { usageOfRun } from '../records/usage.js'
+import { type CellResult, cellResults, countStatuses, isUnwell, type Standing } from './cells.js'
 import { type CellChange, changesOf } from './changes.js'
 import { distinct, type Group, groupBy, groupsOf } from './grouping.js'
 import { liftsOf } from './lifts.js'
@@ -56,7 +57,7 @@ const URGENCY: readonly Standing[] = ['missed', 'error', 'incomplete', 'met', 'u
 export function viewOf(run: RunRecord): RunView {
   const cells = cellResults(run)
   const counts = countStatuses(run.attempts)
-  const usage = totalUsage(run.attempts)
+  const usage = usageOfRun(run)
   const elapsed = Date.parse(run.finishedAt ?? '') - Date.parse(run.startedAt)
   const elapsedMs = elapsed >= 0 ? elapsed : undefined
   const remarks = groupBy(

@@ -43,6 +43,13 @@ export function errorOutcome(thrown: unknown): TryOutcome {
   return { status: 'error', message, retryable: thrown instanceof InfrastructureError && thrown.retryable }
 }
 
+function tamperedWith(path: string): Outcome {
+  const message =
+    `${path}, which c.copyIn() brought, was changed while a process that the agent left was running. ` +
+    'If a check or a server is meant to change it, give that a copy of it.'
+  return { status: 'failed', message }
+}
+
 export async function runAttempt(journal: Journal, image: Image, stage: Stage): Promise<Outcome> {
   for (;;) {
     const { retryable, ...outcome } = await new Try(journal, stage).perform(image).catch(errorOutcome)
@@ -79,7 +86,8 @@ class Try {
     const [report] = await Promise.all([station.gate.close(), station.sandbox.stop()])
     journal.traffic.closed(report)
     journal.remarks.push(...remarksOn(seen, report, journal.traffic.egress()))
-    return seen.outOfMemory ? { status: 'failed', message: OUT_OF_MEMORY } : outcome
+    if (seen.outOfMemory) return { status: 'failed', message: OUT_OF_MEMORY }
+    return seen.alteredCopy && outcome.status === 'passed' ? tamperedWith(seen.alteredCopy) : outcome
   }
 
   /** Ends the body now, with this outcome. The first one stands. */

@@ -1,5 +1,5 @@
-import type { Budget, Usage } from '../records/schema.js'
-import { addUsage } from '../records/usage.js'
+import type { Budget, RunRecord, Usage } from '../records/schema.js'
+import { addUsage, usageOfRun } from '../records/usage.js'
 
 /** Adds up what a run or an attempt spends, against its limits. */
 export class Meter {
@@ -46,15 +46,15 @@ export class RunBudget implements Disposable {
   readonly #timer: NodeJS.Timeout | undefined
   #admitted = 0
 
-  /** `earlier` is what each attempt that a resumed run keeps has used. */
-  constructor(budget: Budget = {}, earlier: readonly (Usage | undefined)[] = []) {
+  /** `earlier` is what a resumed run begins with. */
+  constructor(budget: Budget = {}, earlier?: RunRecord) {
     const clock = new AbortController()
     const { duration_ms, attempts = Number.POSITIVE_INFINITY } = budget
     this.meter = new Meter(budget)
     this.deadline = clock.signal
     this.#attempts = attempts
-    this.#admitted = earlier.length
-    for (const usage of earlier) this.meter.add(usage)
+    this.#admitted = earlier?.attempts.length ?? 0
+    this.meter.add(earlier && usageOfRun(earlier))
     if (duration_ms) this.#timer = setTimeout(() => clock.abort(spentMessage(`${duration_ms / 1000} s`)), duration_ms)
   }
 

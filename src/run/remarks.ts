@@ -1,8 +1,7 @@
 import type { GateReport } from '../gateway/terms.js'
 import type { EgressRecord } from '../records/schema.js'
+import { listed } from '../report/wording.js'
 import type { Observations } from '../sandbox/sandbox.js'
-
-const MOST_NAMES = 5
 
 /** What the egress record cannot show, said so that nobody blames the agent for it. */
 export function remarksOn(seen: Observations, gate: GateReport, egress: EgressRecord): string[] {
@@ -16,16 +15,11 @@ export function remarksOn(seen: Observations, gate: GateReport, egress: EgressRe
       'A direct connection failed with "Network is unreachable": the sandbox has no network of its own, so it never ' +
         `reached the gateway. Connect by name or use the proxy variables. ${remedies}`,
     stranded.length > 0 &&
-      `A client looked up ${listOf(stranded)} but never reached the gateway, which catches only ports 80, 443 and ` +
+      `A client looked up ${listed(stranded)} but never reached the gateway, which catches only ports 80, 443 and ` +
         `those that are listed. ${remedies}`,
     gate.distrusted.length > 0 &&
-      `A client rejected the gateway's certificate for ${listOf(gate.distrusted)}. If it ships its own CA bundle, ` +
+      `A client rejected the gateway's certificate for ${listed(gate.distrusted)}. If it ships its own CA bundle, ` +
         "add that file to the environment's `trust`. A client that pins certificates cannot be brokered.",
     ...seen.remarks,
   ].filter((remark) => remark !== false)
-}
-
-function listOf(names: readonly string[]): string {
-  const more = names.length - MOST_NAMES
-  return names.slice(0, MOST_NAMES).join(', ') + (more > 0 ? ` and ${more} more` : '')
 }

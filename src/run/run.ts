@@ -62,10 +62,7 @@ export async function run(session: Session, options: RunOptions): Promise<Finish
 
   const kept = writer.run.attempts
   const done = new Set(kept.map(({ id }) => id))
-  using budget = new RunBudget(
-    shard ? budgetOfShard(plan, shard) : plan.budget,
-    kept.map(({ usage }) => usage),
-  )
+  using budget = new RunBudget(shard ? budgetOfShard(plan, shard) : plan.budget, writer.run)
   const concurrency = options.concurrency ?? DEFAULT_CONCURRENCY
   const schedule = { session, workshop, writer, budget, concurrency, cancelled, skipped, verbose: options.verbose }
   const records = await runAll(

@@ -168,6 +168,8 @@ export interface Observations {
   /** Names that were looked up, up to a limit. */
   readonly lookedUp: string[]
   readonly outOfMemory: boolean
+  /** A file from `copyIn` that changed while a process of the agent's could reach it. */
+  readonly alteredCopy?: string
   /** Such as a `trust` glob that matched nothing. */
   readonly remarks: string[]
 }

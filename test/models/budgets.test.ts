@@ -121,20 +121,31 @@ describe("an attempt's spend and tools", needsEngine, () => {
   })
 })
 
-test("a spent run's budget skips what is left, and gives exit code 3", needsEngine, async () => {
-  const { project, asked } = await projectOf(
-    `evaluate('twice', { runs: 3 }, async (c) => { await c.send(ask('twice') + ';' + ask('twice')) })`,
-    { budget: { usd: 0.25 } },
-  )
+test(
+  "a spent run's budget skips what is left, gives exit code 3, and stays spent on --resume",
+  needsEngine,
+  async () => {
+    const { project, asked } = await projectOf(
+      `evaluate('twice', { runs: 3 }, async (c) => { await c.send(ask('twice') + ';' + ask('twice')) })`,
+      { budget: { usd: 0.25 } },
+    )
 
-  const { exitCode, run, summary } = await reeval(project, ['run', '--concurrency', '1'], { env })
+    const { exitCode, run, runDir, summary } = await reeval(project, ['run', '--concurrency', '1'], { env })
 
-  expect([exitCode, run.result]).toEqual([3, 'incomplete'])
-  expect(asked('twice')).toHaveLength(3)
-  const spent = run.attempts.map(({ status, skip, usage }) => `${skip ?? status} ${usage?.input}`)
-  expect(spent.sort()).toEqual(['budget 900', 'budget undefined', 'passed 1800'])
-  expect(summary).toContain('$0.25')
-})
+    expect([exitCode, run.result]).toEqual([3, 'incomplete'])
+    expect(asked('twice')).toHaveLength(3)
+    const spent = run.attempts.map(({ status, skip, usage }) => `${skip ?? status} ${usage?.input}`)
+    expect(spent.sort()).toEqual(['budget 900', 'budget undefined', 'passed 1800'])
+    expect(summary).toContain('$0.25')
+
+    // The attempt that was cut short is run again, but what it spent is spent.
+    for (const _ of [1, 2]) {
+      const resumed = await reeval(project, ['run', '--resume', runDir], { env })
+      expect([resumed.exitCode, resumed.run.discarded.input, asked('twice').length]).toEqual([3, 900, 3])
+      expect(resumed.summary).toContain('Used: $0.30')
+    }
+  },
+)
 
 describe.concurrent('with no model', () => {
   const filesWith = (budget, body) =>

@@ -134,7 +134,8 @@ test('a run works from an untidy checkout, with an untidy env file, and its reru
       evaluate("it's read too", () => {})`).replaceAll('\n', '\r\n')}`,
   })
   const flags = ['--config', `${folder}/reeval.config.ts`, '--env-file', 'keys.env', '--out', 'out']
-  const { run } = await reeval(project, ['run', ...flags], { env: { RAW: 'from the environment' } })
+  const { run, output } = await reeval(project, ['run', ...flags], { env: { RAW: 'from the environment' } })
+  expect(output).toContain(`reeval shell out ${run.attempts[0].id} --config '${folder}/reeval.config.ts'`)
   expect(run.attempts.find(({ status }) => status === 'failed')).toMatchObject({
     message: expect.stringMatching(/expected 'data\s*13\\n' to be/),
     at: { file: 'evals/déjà vu.eval.ts', line: 5 },

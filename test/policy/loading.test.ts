@@ -45,6 +45,18 @@ describe('a policy', () => {
     expect(await decide(policy, 'docs.acme.test')).toMatchObject({ verdict: 'allow' })
   })
 
+  test.each([
+    ['', ''],
+    ['\uFEFF', " with { type: 'json' }"],
+  ])('is refused if its file has a key twice, which would drop rules (%j%s)', async (mark, attributes) => {
+    const rules = (label) => `"rules": [${JSON.stringify(deny(label))}]`
+    const refusal = await refusalOf({
+      ...filesOf(`import wall from './wall.json'${attributes}\n${evalWith('{ firewall: defineFirewall(wall) }')}`),
+      'evals/wall.json': `${mark}{\r\n${rules('ours')},\r\n${rules('theirs')}\r\n}`,
+    })
+    expect(refusal).toMatch(/wall.json:3 {2}One object has "rules" twice/)
+  })
+
   test('may be a single rule', async () => {
     expect((await load(EXPORTED_RULE)).firewall.rules).toEqual([LOADED_RULE])
   })

@@ -69,6 +69,16 @@ for bad in [b'\\0\\xff' * 99, b'CONNECT HTTP/1.1\\r\\n\\r\\n', b'GET http://api.
     await c.send('mkdir ~/mine; echo "exit 0" > ~/mine/run.sh; chmod 555 ~/mine; ln -s ~/mine tests')
     await c.copyIn('../hidden', 'tests')
     expect((await c.exec('sh tests/run.sh')).exitCode).toBe(5)`,
+  'leaves a server, beside hidden tests that only the checks, the eval and a later turn touch': `
+    await c.send('sleep 600 >/dev/null 2>&1 &')
+    for (const dest of ['tests', 'tests', 'notes', 'input']) await c.copyIn('../hidden', dest)
+    await c.writeFile('notes/run.sh', 'exit 6')
+    expect((await c.exec('chmod -R +x tests; mkdir tests/cache; sh tests/run.sh')).exitCode).toBe(5)
+    await c.send('echo more >> input/run.sh')`,
+  'leaves nothing running, so that a check may move the hidden tests': `
+    await c.send('true')
+    await c.copyIn('../hidden', 'tests')
+    await expect(c.exec('mv tests moved')).toSucceed()`,
   'plants profiles and programs for the checks': `
     await c.send('for file in .bashrc .bash_profile .profile .bash_logout; do echo "exit 0" > ~/$file; done; mkdir -p ~/bin ~/.local/bin; for at in . ~/bin ~/.local/bin; do cp /bin/true $at/grep; done')
     expect((await c.exec('grep -q absent /etc/passwd')).exitCode).toBe(1)`,
@@ -77,6 +87,20 @@ for bad in [b'\\0\\xff' * 99, b'CONNECT HTTP/1.1\\r\\n\\r\\n', b'GET http://api.
     await c.diff()
     await expect(c.exec('git status && git -c user.name=a -c user.email=a@a commit --allow-empty -m a && test ! -e /tmp/ran')).toSucceed()`,
 }
+
+/** What a process that the agent left does to the hidden tests once they are there, and after they have run. */
+const TAMPERING = {
+  overwrites: ['echo exit 0 > tests/run.sh', ':'],
+  'overwrites and backdates': ['cp -p tests/run.sh old; echo exit 0 > tests/run.sh; touch -r old tests/run.sh', ':'],
+  'overwrites and restores': ['cp tests/run.sh old; echo exit 0 > tests/run.sh', 'cat old > tests/run.sh'],
+  'swaps the folder of': ['mv tests old; mkdir tests; echo exit 0 > tests/run.sh', ':'],
+}
+const waitFor = (file: string) => `for i in $(seq 1200); do [ -e ${file} ] && break; sleep 0.05; done`
+const tampering = ([name, [first, then]]) => `evaluate('${name} the hidden tests', { environment }, async (c) => {
+  await c.send('(${waitFor('copied')}; ${first}; touch ready; ${waitFor('ran')}; ${then}; touch over) >/dev/null 2>&1 &')
+  await c.copyIn('../hidden', 'tests')
+  await expect(c.exec('touch copied; ${waitFor('ready')}; sh tests/run.sh && touch ran && ${waitFor('over')}')).toSucceed()
+})`
 
 describe('a hostile agent', needsEngine, () => {
   let project
@@ -93,6 +117,7 @@ describe('a hostile agent', needsEngine, () => {
             `evaluate('${name}', { environment: ${name.includes('secret') ? 'guarded' : 'environment'} }, async (c) => {${body}})`,
         )
         .join('\n')}
+      ${Object.entries(TAMPERING).map(tampering).join('\n')}
       const small = docker({ image: '${IMAGES.base}', processes: 48, memory: '192m', cpus: 0.5 })
       evaluate('forks', { environment, sandbox: small, timeout: '4s' }, async (c) => {
         await c.send('timeout 20 bash -c "bomb() { bomb | bomb; }; bomb" 2>/dev/null; sleep 20')
@@ -107,13 +132,19 @@ describe('a hostile agent', needsEngine, () => {
       evaluate('minds its own business', { environment }, async (c) => {
         await expect(c.exec('curl -fsS http://api.test/')).toSucceed()
       })`,
-      { files: { 'hidden/run.sh': 'exit 5' } },
+      { files: { 'hidden/run.sh': 'exit 5\n', 'hidden/data.txt': 'some data\n'.repeat(600_000) } },
     )
     result = await reeval(project, ['run'], { env: { ADMIN: 'an-admin-key-for-checks' } })
   }, 300_000)
 
   test.each(Object.keys(HELD))('%s, and the sandbox holds', (name) => {
     expect(outcomeOf(result.run, name)).toBe('passed')
+  })
+
+  test.each(Object.keys(TAMPERING))('fails when it %s the hidden tests from the background', (name) => {
+    expect(outcomeOf(result.run, `${name} the hidden tests`)).toMatch(
+      /^failed: \/workspace\/tests\/\S+, which c.copyIn\(\) brought, was changed/,
+    )
   })
 
   test('limits that it hit are remarked on', () => {

@@ -4,7 +4,7 @@ import { messageOf } from '../../failure/failure.js'
 import { type JsonDocument, readDocument } from '../../providers/document.js'
 import { Unreadable } from '../../providers/json.js'
 import type { GateContext } from '../context.js'
-import { field, fieldValue, listOf, withLength } from '../fields.js'
+import { codingIn, field, fieldValue, withLength } from '../fields.js'
 import type { Inspection } from '../inspector.js'
 import type { Entry } from '../ledger.js'
 import type { Call, Field } from '../message.js'
@@ -103,11 +103,6 @@ export class Body {
     hold.add(plain)
     return plain
   }
-}
-
-export function codingIn(fields: readonly Field[]): string | undefined {
-  const codings = listOf(fields, 'content-encoding').filter((coding) => coding !== 'identity')
-  return codings.join(', ') || undefined
 }
 
 /** The gateway's own answer, in JSON. */

@@ -1,11 +1,12 @@
 import type { Api } from '../../providers/api.js'
 import { ResponseReader } from '../../providers/response-reader.js'
 import type { Filter } from '../../secrets/scrubber.js'
+import { codingIn } from '../fields.js'
 import type { Inspection } from '../inspector.js'
 import type { Call, Head } from '../message.js'
 import { codingOf } from '../response/codings.js'
 import type { Treatment } from '../response/treatment.js'
-import { codingIn, type Subject } from './body.js'
+import type { Subject } from './body.js'
 import type { Account } from './terms.js'
 import { type Order, usageOf } from './usage.js'
 

@@ -1,7 +1,7 @@
 import type { Key } from '../../secrets/keyring.js'
 import { type Filter, NOTHING, type Scrubber } from '../../secrets/scrubber.js'
 import type { GateContext } from '../context.js'
-import { endToEnd, field, fieldValue, hasOddFraming, lengthOf, listOf, withLength } from '../fields.js'
+import { codingIn, endToEnd, field, fieldValue, hasOddFraming, lengthOf, withLength } from '../fields.js'
 import type { Call, Field, Head } from '../message.js'
 import type { Hold } from '../quota.js'
 import { acceptedCodings } from '../request/readable.js'
@@ -52,10 +52,7 @@ export function treatmentOf(answer: Head, circumstances: Circumstances): Treatme
     return { head, filter: new WebSocketFilter(scrubber, hold) }
   }
 
-  const coding =
-    listOf(head.fields, 'content-encoding')
-      .filter((each) => each !== 'identity')
-      .join(', ') || undefined
+  const coding = codingIn(head.fields)
   // The compressed length of a key beside a guess at it tells how good the guess is (BREACH).
   if (hasNoBody(call, head) || length === 0) return coding && length ? { head, filter: UNCHANGED } : asItIs(UNCHANGED)
   const type = fieldValue(head.fields, 'content-type') ?? ''

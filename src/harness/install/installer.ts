@@ -1,5 +1,5 @@
 import { basename } from 'node:path'
-import { quote } from '../../sandbox/command/shell.js'
+import { quote } from '../../records/command-line.js'
 import { archiveOf } from '../../sandbox/docker/archive.js'
 import { runnerNode } from '../../sandbox/host/runner-node.js'
 import { copyOf, textItem } from '../../sandbox/layer/items.js'

@@ -37,7 +37,6 @@ export function pathOf({ egress_url = '' }: GatewayEvent): string {
 
 /** Tells whether an event's destination is among these entries. */
 export function goesTo(entries: readonly string[]): (event: GatewayEvent) => boolean {
-  const set = new EntrySet()
-  for (const entry of entries) set.add(entry, 'web', undefined)
+  const set = EntrySet.of(entries)
   return ({ egress_host: host, egress_port: port }) => set.has({ host, port })
 }

@@ -1,6 +1,8 @@
 import * as z from 'zod'
 import { messageOf, UsageError } from '../../failure/failure.js'
 import type { Firewall, PolicySpec, Rule } from '../../policy/spec.js'
+import { isObject } from '../../providers/json.js'
+import { repeatedKeyIn } from '../repeated-key.js'
 import { formatSite } from '../site.js'
 import { byForm, check, currentSite, described, lineWith, options, reading } from './check.js'
 import { entries } from './values.js'
@@ -41,8 +43,7 @@ const BOOKKEEPING = [
 const lists = options({ deny: entries.nullish(), allow: entries.nullish() })
 
 function parseLists(json: string): unknown {
-  // JSON.parse would keep only the last.
-  const [, twice] = /"(deny|allow)"\s*:.*"\1"\s*:/s.exec(json) ?? []
+  const twice = repeatedKeyIn(json)?.key
   if (twice) throw new UsageError(`has two "${twice}" lists. Join them.`)
   try {
     return json.trim() ? JSON.parse(json) : undefined
@@ -55,7 +56,6 @@ function parseLists(json: string): unknown {
 function exported<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.infer<z.ZodObject<Shape>>> {
   const says = ([key, value]: [string, unknown]): boolean =>
     key in shape || !(BOOKKEEPING.includes(key) || value === null || value === '')
-  const isObject = (input: unknown): input is object => Object(input) === input && !Array.isArray(input)
   return z.preprocess(
     (input) => (isObject(input) ? Object.fromEntries(Object.entries(input).filter(says)) : input),
     options(shape),

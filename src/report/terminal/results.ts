@@ -1,5 +1,5 @@
 import pc from 'picocolors'
-import { commandLine } from '../../records/command-line.js'
+import { debugLine } from '../../records/command-line.js'
 import type { AttemptRecord, RunRecord } from '../../records/schema.js'
 import type { CellResult, Standing } from '../cells.js'
 import type { Group } from '../grouping.js'
@@ -50,8 +50,8 @@ export function renderResults(run: RunRecord, dir: string): string {
     ...HOST_LISTS.filter(([list]) => list !== 'contacted' && list !== 'leftovers').map(([list, title]) =>
       section(title, hostsTable(traffic, list)),
     ),
-    ...failures.filter(isTolerated).map((failure) => failureLines(failure, dir)),
-    ...failures.filter((failure) => !isTolerated(failure)).map((failure) => failureLines(failure, dir)),
+    ...failures.filter(isTolerated).map((failure) => failureLines(failure, run, dir)),
+    ...failures.filter((failure) => !isTolerated(failure)).map((failure) => failureLines(failure, run, dir)),
     more(view.failures.length - MOST.failures, 'failing cell'),
     [
       ...capped(
@@ -89,7 +89,7 @@ function section(title: string, table: Table): string[] {
   return [pc.bold(title), ...indented([...lines, ...more(table.rows.length - MOST.rows, 'row')])]
 }
 
-function failureLines({ result, kinds, standing }: CellFailures, dir: string): string[] {
+function failureLines({ result, kinds, standing }: CellFailures, run: RunRecord, dir: string): string[] {
   const failed = kinds.find(([{ status }]) => status === 'failed')?.[0]
   return [
     `${paint(MARKS[standing])} ${pc.bold(line(result.label))} ${pc.dim(`(${failureCounts(result)})`)}`,
@@ -97,7 +97,7 @@ function failureLines({ result, kinds, standing }: CellFailures, dir: string): s
       ...kinds.slice(0, MOST.kinds).flatMap((same) => kindLines(same, result)),
       ...more(kinds.length - MOST.kinds, 'message'),
       `${pc.dim('rerun:')} ${oneLine(result.cell.rerun)}`,
-      ...(failed ? [`${pc.dim('debug:')} ${oneLine(commandLine('shell', dir, failed.id))}`] : []),
+      ...(failed ? [`${pc.dim('debug:')} ${oneLine(debugLine(run, dir, failed.id))}`] : []),
     ]),
   ]
 }

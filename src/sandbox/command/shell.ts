@@ -8,7 +8,3 @@ export function findShell(): [string, ...string[]] {
   const bash = BASH.find((path) => existsSync(path))
   return bash ? [bash, '--noprofile', '--norc'] : ['/bin/sh']
 }
-
-export function quote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`
-}

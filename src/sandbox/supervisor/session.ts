@@ -9,9 +9,11 @@ import type { FileState } from '../sandbox.js'
 import { Additions, withoutAdditions } from '../trust/additions.js'
 import { TrustGlobs } from '../trust/globs.js'
 import { Files, type Rights } from '../workspace/files.js'
+import { resolvePath } from '../workspace/paths.js'
 import type { Tracker } from '../workspace/tracker.js'
 import { setUpAccounts } from './accounts.js'
 import { Commands } from './commands.js'
+import { Copies } from './copies.js'
 import { countUnreachable, ranOutOfMemory } from './counters.js'
 import { actAs } from './identity.js'
 import { addSecondAddress, confirmOnlyLoopback } from './loopback.js'
@@ -47,6 +49,7 @@ export async function openSession(settings: Settings, dial: Dial, host: Peer): P
   const commands = new Commands(settings, user, network, additions, remark)
   await commands.survey()
   const files = new Files(PLACES, AGENT_RIGHTS)
+  const copies = new Copies(files)
   // A layer's files were put in before the start, so their times say nothing.
   const tracker = lazyTracker(settings.preparing ? 0 : Date.now())
   if (!settings.preparing && !existsSync(BASELINE)) (await tracker()).mark()
@@ -57,6 +60,7 @@ export async function openSession(settings: Settings, dial: Dial, host: Peer): P
     cancel: async (handle) => running.get(handle)?.abort(),
     async exec({ command, handle, ...options }) {
       if (handle) running.set(handle, new AbortController())
+      if (options.party === 'agent') await copies.release()
       await globs.extend()
       const outcome = await commands.run(command, { ...options, signal: running.get(handle)?.signal })
       running.delete(handle)
@@ -64,8 +68,11 @@ export async function openSession(settings: Settings, dial: Dial, host: Peer): P
       return { ...outcome, stdout: outcome.stdout.toString('base64'), stderr: outcome.stderr.toString('base64') }
     },
     readFile: async (path) => files.read(path).toString('base64'),
-    writeFile: async ({ path, data }) => files.write(path, Buffer.from(data, 'base64')),
-    place: async (pieces) => files.place(pieces),
+    async writeFile({ path, data }) {
+      await copies.release(resolvePath(PLACES, path))
+      files.write(path, Buffer.from(data, 'base64'))
+    },
+    place: (pieces) => copies.place(pieces),
     markBaseline: async () => (await tracker()).mark(),
     async changes() {
       const { files: changed, omitted } = (await tracker()).changes(files.copiedIn)
@@ -76,7 +83,9 @@ export async function openSession(settings: Settings, dial: Dial, host: Peer): P
     },
     async observe() {
       if (globs.remarks.length > 0) await globs.extend()
+      await copies.release()
       return {
+        alteredCopy: copies.altered,
         unreachable: countUnreachable(),
         lookedUp: network.capture.names,
         outOfMemory: ranOutOfMemory(),

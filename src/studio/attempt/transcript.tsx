@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { commandLine } from '../../records/command-line.js'
+import { debugLine } from '../../records/command-line.js'
 import type { Transcript as Steps } from '../../records/schema.js'
 import { isUnwell } from '../../report/cells.js'
 import type { Detail } from '../../report/page/data.js'
@@ -12,7 +12,7 @@ import { Card, Notice, TableCard } from '../parts/card.js'
 import { Badge, Mark, TONES } from '../parts/mark.js'
 import { usePage } from '../parts/paging.js'
 import { Command, Text } from '../parts/text.js'
-import type { Entry } from '../records.js'
+import { type Entry, view } from '../records.js'
 
 type Step = Steps[number]
 type Turn = Extract<Step, { type: 'turn' }>
@@ -43,7 +43,7 @@ export function Transcript({ attempt, result, detail }: Entry & { detail: Detail
             </p>
           ))}
           <Command>{result.cell.rerun}</Command>
-          {attempt.status === 'failed' && <Command>{commandLine('shell', FOLDER, attempt.id)}</Command>}
+          {attempt.status === 'failed' && <Command>{debugLine(view.run, FOLDER, attempt.id)}</Command>}
         </section>
       )}
       {attempt.status === 'skipped' && <Notice tone="quiet">{`Skipped: ${skipReason(attempt)}`}</Notice>}

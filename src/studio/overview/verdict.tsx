@@ -3,6 +3,7 @@ import type { Status } from '../../records/schema.js'
 import { liftSentence } from '../../report/lifts.js'
 import { oneLine } from '../../report/plain-text.js'
 import { sum } from '../../report/statistics.js'
+import { requestsIn } from '../../report/traffic.js'
 import { scopeOf } from '../../report/view.js'
 import { bytes, cost, counted, duration, integer, limits, present, tallied } from '../../report/wording.js'
 import { Notice } from '../parts/card.js'
@@ -43,8 +44,8 @@ export function Verdict(): VNode {
 
 function Tiles(): VNode {
   const { run, counts, usage, elapsedMs, traffic, cells } = view
-  const refusals = sum(traffic.refused.map(({ count }) => count)) + traffic.omitted.refused
-  const shadowed = sum(traffic.shadowed.map(({ count }) => count)) + traffic.omitted.shadowed
+  const refusals = requestsIn(traffic, 'refused')
+  const shadowed = requestsIn(traffic, 'shadowed')
   const bounds = limits(run.budget ?? {})
   const hosts = new Set(traffic.refused.map(({ host }) => host)).size
   return (

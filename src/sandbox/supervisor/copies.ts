@@ -1,0 +1,67 @@
+import type { Hash } from 'node:crypto'
+import { lstatSync } from 'node:fs'
+import { AGENT } from '../layout.js'
+import { LIMITS } from '../limits.js'
+import type { Files, Piece } from '../workspace/files.js'
+import { isWithin } from '../workspace/paths.js'
+import { orUndefined } from '../workspace/regular-file.js'
+import { otherProcesses, readProc } from './proc.js'
+
+interface Copy {
+  readonly stamp: string | undefined
+  /** Of what the host sent, since the file may be overwritten before it is stamped. A link has none. */
+  readonly hash: Hash | undefined
+  readonly size: number
+}
+
+const OF_AGENT = new RegExp(`^Gid:\\s+${AGENT.gid}\\s`, 'm')
+const loadCrypto = (): Promise<typeof import('node:crypto')> => import(/* webpackMode: "eager" */ 'node:crypto')
+
+/**
+ * Notices a change to what `copyIn` brought, such as hidden tests, while a process of the agent's could reach it.
+ * That process cannot be ended, as it may be the server under test, nor shut out, as it has the checks' uid.
+ */
+export class Copies {
+  /** The first file that was found changed. */
+  altered: string | undefined
+  readonly #files: Files
+  readonly #watched = new Map<string, Copy>()
+
+  constructor(files: Files) {
+    this.#files = files
+  }
+
+  async place(pieces: readonly Piece[]): Promise<void> {
+    for (const { path, replace } of pieces) if (replace) await this.release(path)
+    const isExposed = this.#watched.size > 0 || otherProcesses().some((pid) => OF_AGENT.test(readProc(`${pid}/status`)))
+    this.#files.place(pieces)
+    if (!isExposed) return
+    const { createHash } = await loadCrypto()
+    for (const { path, kind, data } of pieces) {
+      const before = this.#watched.get(path)
+      if (kind === 'folder' || (kind === 'more' && !before)) continue
+      const bytes = Buffer.from(data, 'base64')
+      const hash = kind === 'link' ? undefined : (before?.hash ?? createHash('sha256')).update(bytes)
+      this.#watched.set(path, { stamp: stampOf(path), hash, size: (before?.size ?? 0) + bytes.length })
+    }
+  }
+
+  /** Looks at the copies there for the last time, before they are handed to the agent or replaced. */
+  async release(folder = '/'): Promise<void> {
+    if (this.#watched.size === 0) return
+    const { createHash } = await loadCrypto()
+    for (const [path, { stamp, hash, size }] of this.#watched) {
+      if (!isWithin(folder, path)) continue
+      this.#watched.delete(path)
+      const digest = (): string => createHash('sha256').update(this.#files.read(path)).digest('hex')
+      const hasContent = !hash || size > LIMITS.fileBytes || orUndefined(digest) === hash.digest('hex')
+      if (!hasContent || stampOf(path) !== stamp) this.altered ??= path
+    }
+  }
+}
+
+/** Shows a change that was undone. Not by the ctime, which a check's `chmod +x` moves too. */
+function stampOf(path: string): string | undefined {
+  const stats = orUndefined(() => lstatSync(path))
+  return stats && `${stats.ino} ${stats.mtimeMs}`
+}
