@@ -6,6 +6,7 @@ import { MASK } from '../secrets/masker.js'
 import { ANY_PLACEHOLDER } from '../secrets/placeholder.js'
 import type { Party } from '../secrets/spec.js'
 import { causeOf, Refusal, statusOf } from './refusal.js'
+import { Roster } from './roster.js'
 import type { GatewayEvent, Terms } from './terms.js'
 
 const LONGEST_TEXT = 2048
@@ -52,7 +53,7 @@ export class Entry {
 
 /** Sees to it that each request or tunnel yields exactly one event, with nothing secret in it. */
 export class Ledger {
-  readonly #open = new Set<Entry>()
+  readonly #open = new Roster<Entry>()
   readonly #terms: Terms
   #isShut = false
 
@@ -76,12 +77,12 @@ export class Ledger {
   }
 
   pending(): GatewayEvent[] {
-    return [...this.#open].filter(({ decision }) => decision).map((entry) => this.#eventOf(entry))
+    return this.#open.items.filter(({ decision }) => decision).map((entry) => this.#eventOf(entry))
   }
 
   shut(): void {
     this.#isShut = true
-    for (const entry of this.#open) {
+    for (const entry of this.#open.items) {
       entry.cut?.()
       this.close(entry)
     }

@@ -39,7 +39,8 @@ export class Transaction implements Receiver, Outlet {
     this.#gate = gate
     this.#call = call
     this.entry = openEntry(gate, connection, call.method)
-    this.entry.cut = () => this.#close('the attempt ended first')
+    // Not an arrow: V8 puts one that is assigned to a property in its old heap, where it keeps the whole request alive.
+    this.entry.cut = this.#close.bind(this, 'the attempt ended first')
     call.reply.onClose(() => this.onClientClose())
     this.#send(connection).catch((error) => this.onError(error))
   }

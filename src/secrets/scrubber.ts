@@ -17,6 +17,10 @@ const forbid: Replace = () => {
   throw new Error('the response holds a secret in binary data, where a placeholder would not fit')
 }
 
+function withStandIns(keyring: Keyring, party: Party, used: Iterable<Key>): Replace {
+  return (form, found, next) => form.encode(keyring.standIn(form.value, party, used), found, next)
+}
+
 /** Takes every brokered value out of one response. */
 export class Scrubber {
   readonly #keyring: Keyring
@@ -25,7 +29,7 @@ export class Scrubber {
   /** `used` are the keys that went up with the request. */
   constructor(keyring: Keyring, party: Party, used: Iterable<Key>) {
     this.#keyring = keyring
-    this.#replace = (form, found, next) => form.encode(keyring.standIn(form.value, party, used), found, next)
+    this.#replace = withStandIns(keyring, party, used)
   }
 
   /** For a header, a status line or a whole body, as a byte string. */

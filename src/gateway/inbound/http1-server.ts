@@ -5,6 +5,7 @@ import type { Party } from '../../secrets/spec.js'
 import type { Connection, GateContext } from '../context.js'
 import { fieldsOf, fieldValue } from '../fields.js'
 import { Refusal } from '../refusal.js'
+import { Roster } from '../roster.js'
 import { recordUnread, Transaction } from '../transaction.js'
 import { Http1Reply } from './http1-reply.js'
 import { endSoon, hangUpWith } from './socket.js'
@@ -16,7 +17,7 @@ import { endSoon, hangUpWith } from './socket.js'
 const HALF_CLOSED_MS = 2000
 
 interface Served extends Connection {
-  readonly open: Set<Transaction>
+  readonly open: Roster<Transaction>
   /** What had been read before, when the socket has already carried a CONNECT. */
   readonly bytesBefore: number | undefined
 }
@@ -71,11 +72,11 @@ export class Http1Server {
 
   serve(connection: Connection): void {
     const { socket } = connection
-    const served: Served = { ...connection, open: new Set(), bytesBefore: (socket as Socket).bytesRead }
+    const served: Served = { ...connection, open: new Roster(), bytesBefore: (socket as Socket).bytesRead }
     this.#served.set(socket, served)
     // Node tells only the first of several pipelined responses that the client has gone.
     socket.once('close', () => {
-      for (const transaction of served.open) transaction.onClientClose()
+      for (const transaction of served.open.items) transaction.onClientClose()
     })
     socket.once('end', () => served.open.size > 0 && cutWhenSilent(served))
     this.#server.emit('connection', socket)
@@ -144,7 +145,7 @@ export class Http1Server {
 }
 
 function cutWhenSilent({ socket, open }: Served): void {
-  const progress = (): number => [...open].reduce((sum, { entry }) => sum + entry.sent + entry.received, open.size)
+  const progress = (): number => open.items.reduce((sum, { entry }) => sum + entry.sent + entry.received, open.size)
   let before = progress()
   const timer = setInterval(() => {
     if (progress() === before && socket.writableLength === 0) socket.destroy()
