@@ -8,12 +8,18 @@ const STRUCTURAL = new Set([
   ...['time', 'startedAt', 'finishedAt'],
 ])
 
+type Mask = (value: unknown, masker: Masker) => unknown
+
+const keep: Mask = (value) => value
+const masks = new WeakMap<object, Mask>()
+
 /**
  * A copy of `value` with all free text masked. It follows the schema, so field names, enums and ids stay whole,
  * and fields that the schema lacks are dropped.
  */
 export function maskRecord<T>(schema: z.ZodType<T>, value: T, masker: Masker): T {
-  return mask(schema, value, masker, '') as T
+  if (!masks.has(schema)) masks.set(schema, maskFor(schema, ''))
+  return masks.get(schema)?.(value, masker) as T
 }
 
 export function maskText(text: string, masker: Masker): string {
@@ -25,43 +31,51 @@ export function maskText(text: string, masker: Masker): string {
   return maskedBare === bare ? masked : maskedBare
 }
 
-function mask(schema: z.core.$ZodType, value: unknown, masker: Masker, field: string): unknown {
-  if (value === undefined || value === null) return value
+/** A schema is read once, and not for each of a million events. */
+function maskFor(schema: z.core.$ZodType, field: string): Mask {
   const { def } = (schema as z.core.$ZodTypes)._zod
   switch (def.type) {
     case 'string':
-      return STRUCTURAL.has(field) ? value : maskText(value as string, masker)
+      return STRUCTURAL.has(field) ? keep : (maskText as Mask)
     case 'number':
     case 'boolean':
     case 'enum':
     case 'literal':
-      return value
+      return keep
     case 'optional':
-    case 'nullable':
-      return mask(def.innerType, value, masker, field)
-    case 'array':
-      return (value as unknown[]).map((item) => mask(def.element, item, masker, field))
-    case 'object': {
-      const copy: Record<string, unknown> = {}
-      for (const name in def.shape) {
-        const item = (value as Record<string, unknown>)[name]
-        if (item !== undefined) copy[name] = mask(def.shape[name] as z.core.$ZodType, item, masker, name)
-      }
-      return copy
+    case 'nullable': {
+      const inner = maskFor(def.innerType, field)
+      return (value, masker) => (value === undefined || value === null ? value : inner(value, masker))
     }
-    case 'record':
-      return Object.fromEntries(
-        Object.entries(value).map(([key, item]) => [
-          mask(def.keyType, key, masker, field),
-          mask(def.valueType, item, masker, ''),
-        ]),
-      )
+    case 'array': {
+      const element = maskFor(def.element, field)
+      return (value, masker) => (value as unknown[]).map((item) => element(item, masker))
+    }
+    case 'object': {
+      const fields = Object.entries(def.shape).map(([name, inner]) => ({ name, mask: maskFor(inner, name) }))
+      return (value, masker) => {
+        const copy: Record<string, unknown> = {}
+        for (const { name, mask } of fields) {
+          const item = (value as Record<string, unknown>)[name]
+          if (item !== undefined) copy[name] = mask(item, masker)
+        }
+        return copy
+      }
+    }
+    case 'record': {
+      const [ofKey, ofItem] = [maskFor(def.keyType, field), maskFor(def.valueType, '')]
+      return (value, masker) =>
+        Object.fromEntries(
+          Object.entries(Object(value)).map(([key, item]) => [ofKey(key, masker), ofItem(item, masker)]),
+        )
+    }
     case 'union': {
-      const option = def.options.find((candidate) => (candidate as z.ZodType).safeParse(value).success)
-      return option ? mask(option, value, masker, field) : maskFreeForm(value, masker)
+      const options = def.options.map((option) => ({ option: option as z.ZodType, mask: maskFor(option, field) }))
+      return (value, masker) =>
+        (options.find(({ option }) => option.safeParse(value).success)?.mask ?? maskFreeForm)(value, masker)
     }
     default:
-      return maskFreeForm(value, masker)
+      return maskFreeForm
   }
 }
 
