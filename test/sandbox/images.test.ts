@@ -16,6 +16,7 @@ import {
   routedUpstream,
   runProcess,
   scriptedProject,
+  UNPACK_IMAGE,
 } from '../support'
 
 /** An image outlives its run, so each test's content differs from that of all earlier runs. */
@@ -26,7 +27,7 @@ async function inLayers(project, id, texts) {
   const { stdout } = await runProcess(project, [
     'sh',
     '-c',
-    `docker save ${id} | grep -aoF -f "$0"`,
+    `docker save ${id} | ${UNPACK_IMAGE} | grep -aoF -f "$0"`,
     listOf(project, texts),
   ])
   return [...new Set(stdout.split('\n').filter(Boolean))]

@@ -57,3 +57,6 @@ export function removeContainersAfterwards(project: Project) {
     if (ids.length > 0) await dockerCli('rm', '--force', ...ids).catch(() => {})
   })
 }
+
+/** A filter from a saved image to all its bytes. An engine with containerd's image store compresses the layers. */
+export const UNPACK_IMAGE = "tar -x --to-command='gzip -dcf'"

@@ -4,6 +4,7 @@ import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { strFromU8, unzipSync } from 'fflate'
 import { type Blob, startBlobStore } from './blob-store'
+import { UNPACK_IMAGE } from './containers'
 import { listen } from './listen'
 
 /** The fields of all the requests. Twirp's JSON keeps the protobuf names. */
@@ -142,10 +143,11 @@ function runtimeToken() {
   return parts.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.')
 }
 
-/** A cache entry is a compressed tar file of the image's tar file, whose layers are not compressed. */
+/** A cache entry is a compressed tar file of the image's tar file. */
 function contentsOf(archive: Buffer) {
   const unpacker = archive[0] === 0x1f ? 'gzip' : 'zstd'
-  return execFileSync(unpacker, ['-dc'], { input: archive, maxBuffer: 2 ** 29 }).toString('latin1')
+  const script = `${unpacker} -dc | tar -xOP | ${UNPACK_IMAGE}`
+  return execFileSync('sh', ['-c', script], { input: archive, maxBuffer: 2 ** 29 }).toString('latin1')
 }
 
 function unzipToText(zip: Uint8Array) {
