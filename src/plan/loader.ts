@@ -9,7 +9,6 @@ import { type Declarations, nameOf } from './declarations.js'
 import { checkImports } from './import-check.js'
 import { explainLoadError } from './load-error.js'
 import { EVAL_FILE, type Project } from './project.js'
-import { repeatedKeyIn } from './repeated-key.js'
 import { formatSite, pathOf } from './site.js'
 
 /** Runs the user's files, each once. It belongs in a worker thread. */
@@ -29,10 +28,11 @@ export class Loader {
 
   async declarations(): Promise<Declarations> {
     const { config, evalFiles } = this.#project
+    // jiti shares Node's cache, which may already hold modules that are not this project's.
     const loaded = new Set(Object.keys(this.#jiti.cache))
     const exported = config && { file: config, value: configIn(Object(await this.#import(config))) }
     for (const file of evalFiles) await this.#load(file)
-    refuseRepeatedKeys(Object.keys(this.#jiti.cache).filter((file) => !loaded.has(file)))
+    await refuseRepeatedKeys(Object.keys(this.#jiti.cache).filter((file) => !loaded.has(file)))
     const evals = evalFiles.flatMap((file) =>
       this.#of(file).map(({ levels, source }) => ({ file, levels, judged: /\bjudge\b/.test(source) })),
     )
@@ -90,10 +90,13 @@ function jitiFor(root: string, cache: string | undefined): ReturnType<typeof cre
 }
 
 /** In the user's own JSON files, among these modules. */
-function refuseRepeatedKeys(modules: readonly string[]): void {
+async function refuseRepeatedKeys(modules: readonly string[]): Promise<void> {
   for (const file of modules.filter((path) => path.endsWith('.json') && !path.includes('node_modules'))) {
-    const { key, line = 1 } = repeatedKeyIn(readFileSync(file, 'utf8')) ?? {}
-    if (key === undefined) continue
+    // Every thread loads this file, and few of them need the parser.
+    const { repeatedKeyIn } = await import('./repeated-key.js')
+    const repeated = repeatedKeyIn(readFileSync(file, 'utf8'))
+    if (!repeated) continue
+    const { key, line } = repeated
     throw new UsageError(
       `${formatSite({ file, line })}  One object has "${key}" twice, and only the last would count. Join them.`,
     )

@@ -17,6 +17,7 @@ const forbid: Replace = () => {
   throw new Error('the response holds a secret in binary data, where a placeholder would not fit')
 }
 
+/** Not an arrow in the constructor: V8 puts one that is assigned to a property in its old heap. */
 function withStandIns(keyring: Keyring, party: Party, used: Iterable<Key>): Replace {
   return (form, found, next) => form.encode(keyring.standIn(form.value, party, used), found, next)
 }

@@ -59,6 +59,13 @@ describe.concurrent('bad input stops the run with one message and no stack', () 
       2,
       'evals/a.eval.ts:1  ',
     ],
+    [
+      'a key twice in an imported JSON file',
+      { ...filesOf(`import './wall.json'\n${evalWith('{}')}`), 'evals/wall.json': '{"rules": [],\n"rules": []}' },
+      [],
+      2,
+      'evals/wall.json:2  One object has "rules" twice',
+    ],
     ['a file that exits', filesOf('process.exit(0)'), [], 2, 'called process.exit(0)'],
     [
       'a rejection at the top of a file',

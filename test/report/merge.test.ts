@@ -50,6 +50,16 @@ test('the merge of the shards equals the unsharded run', () => {
   expect(merged.run.baseline).toMatchObject({ id: whole.run.id, newHosts: [], widenings: [] })
 })
 
+test('a merge adds up what resumed shards had spent before', async () => {
+  const dir = folder()
+  cpSync(project.path('shards'), dir, { recursive: true })
+  const discarded = { input: 900, cached: 0, output: 10, usd: 0.25, unpriced: [], notional: false }
+  for (const [at, { run }] of shards.entries())
+    writeFileSync(join(dir, `${at + 1}/run.json`), JSON.stringify({ ...run, discarded }))
+  const { run } = await reeval(project, ['merge', dir, '--out', 'resumed'])
+  expect(run.discarded).toMatchObject({ input: 1800, output: 20, usd: 0.5 })
+})
+
 test('run.json is valid against the published schema', () => {
   const validate = new Ajv().compile(JSON.parse(readFileSync(join(REPOSITORY, 'dist/run.schema.json'), 'utf8')))
   for (const { run } of [whole, merged, ...shards]) expect(validate(run) || validate.errors).toBe(true)

@@ -53,9 +53,11 @@ export class Copies {
     for (const [path, { stamp, hash, size }] of this.#watched) {
       if (!isWithin(folder, path)) continue
       this.#watched.delete(path)
+      // One finding is enough, and the agent chooses how large the other files have become.
+      if (this.altered) continue
       const digest = (): string => createHash('sha256').update(this.#files.read(path)).digest('hex')
       const hasContent = !hash || size > LIMITS.fileBytes || orUndefined(digest) === hash.digest('hex')
-      if (!hasContent || stampOf(path) !== stamp) this.altered ??= path
+      if (!hasContent || stampOf(path) !== stamp) this.altered = path
     }
   }
 }
