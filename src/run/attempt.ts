@@ -19,6 +19,8 @@ import type { Workshop } from './workshop.js'
 /** The pauses before the second and the third try. */
 const BACKOFF_MS = [1000, 5000]
 
+const UNCHECKED_COPIES =
+  'The sandbox gave no answer at the end, so a process that the agent left may have changed what c.copyIn() brought.'
 const OUT_OF_MEMORY =
   "The sandbox passed its memory limit. If that was not the agent's doing, raise `memory` in docker()."
 const LEFT_RUNNING =
@@ -87,7 +89,9 @@ class Try {
     journal.traffic.closed(report)
     journal.remarks.push(...remarksOn(seen, report, journal.traffic.egress()))
     if (seen.outOfMemory) return { status: 'failed', message: OUT_OF_MEMORY }
-    return seen.alteredCopy && outcome.status === 'passed' ? tamperedWith(seen.alteredCopy) : outcome
+    if (outcome.status !== 'passed') return outcome
+    if (seen.alteredCopy) return tamperedWith(seen.alteredCopy)
+    return seen.uncheckedCopies ? { status: 'error', message: UNCHECKED_COPIES } : outcome
   }
 
   /** Ends the body now, with this outcome. The first one stands. */

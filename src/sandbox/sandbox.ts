@@ -170,6 +170,8 @@ export interface Observations {
   readonly outOfMemory: boolean
   /** A file from `copyIn` that changed while a process of the agent's could reach it. */
   readonly alteredCopy?: string
+  /** There were files within such reach, and the sandbox did not say what became of them. */
+  readonly uncheckedCopies?: boolean
   /** Such as a `trust` glob that matched nothing. */
   readonly remarks: string[]
 }

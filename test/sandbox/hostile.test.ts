@@ -118,6 +118,15 @@ describe('a hostile agent', needsEngine, () => {
         )
         .join('\n')}
       ${Object.entries(TAMPERING).map(tampering).join('\n')}
+      // The body kills its own container, whose id is in its mounts.
+      for (const [name, turn] of [['a process', 'sleep 600 >/dev/null 2>&1 &'], ['nothing', 'true']])
+        evaluate('leaves ' + name + ' in a sandbox that is then lost', { environment }, async (c) => {
+          await c.send(turn)
+          await c.copyIn('../hidden', 'tests')
+          const { stdout } = await c.exec('cat /proc/self/mountinfo')
+          const { execFileSync } = await import('node:child_process')
+          execFileSync('docker', ['kill', /containers\\/([0-9a-f]{64})/.exec(stdout)[1]])
+        })
       const small = docker({ image: '${IMAGES.base}', processes: 48, memory: '192m', cpus: 0.5 })
       evaluate('forks', { environment, sandbox: small, timeout: '4s' }, async (c) => {
         await c.send('timeout 20 bash -c "bomb() { bomb | bomb; }; bomb" 2>/dev/null; sleep 20')
@@ -145,6 +154,13 @@ describe('a hostile agent', needsEngine, () => {
     expect(outcomeOf(result.run, `${name} the hidden tests`)).toMatch(
       /^failed: \/workspace\/tests\/\S+, which c.copyIn\(\) brought, was changed/,
     )
+  })
+
+  test('does not pass when hidden tests that it could reach cannot be looked at again', () => {
+    expect(outcomeOf(result.run, 'leaves a process in a sandbox that is then lost')).toMatch(
+      /^error: The sandbox gave no answer at the end/,
+    )
+    expect(outcomeOf(result.run, 'leaves nothing in a sandbox that is then lost')).toBe('passed')
   })
 
   test('limits that it hit are remarked on', () => {

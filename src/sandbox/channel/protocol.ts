@@ -35,7 +35,8 @@ export interface SupervisorCalls {
   cancel(handle: number): Promise<void>
   readFile(path: string): Promise<string>
   writeFile(file: { path: string; data: string }): Promise<void>
-  place(pieces: Piece[]): Promise<void>
+  /** `watched`: a process of the agent's could change these, and `observe` will say whether it did. */
+  place(pieces: Piece[]): Promise<{ watched: boolean }>
   markBaseline(): Promise<void>
   changes(): Promise<{ files: { path: string; before?: SentState; after?: SentState }[]; omitted: string[] }>
   observe(): Promise<Observations>

@@ -26,6 +26,7 @@ export class DockerSandbox implements Sandbox {
   #death: Promise<Death> | undefined
   #lastHandle = 0
   #stopped = false
+  #hasWatchedCopies = false
 
   constructor(container: Container, line: Line, peer: Peer, layers: LayerReader, onStop: () => void) {
     this.#container = container
@@ -66,7 +67,10 @@ export class DockerSandbox implements Sandbox {
   }
 
   async copyIn(hostPath: string, dest: string): Promise<void> {
-    for (const batch of batchesOf(hostPath, dest, this, this.#layers)) await this.#call('place', batch)
+    for (const batch of batchesOf(hostPath, dest, this, this.#layers)) {
+      const { watched } = await this.#call('place', batch)
+      this.#hasWatchedCopies ||= watched
+    }
   }
 
   unpack(archive: Readable): Promise<void> {
@@ -93,7 +97,8 @@ export class DockerSandbox implements Sandbox {
     try {
       return await this.#within(PATIENCE_MS.observe, this.#call('observe'))
     } catch {
-      return { unreachable: 0, lookedUp: [], remarks: [], outOfMemory: (await this.#death)?.outOfMemory === true }
+      const outOfMemory = (await this.#death)?.outOfMemory === true
+      return { unreachable: 0, lookedUp: [], remarks: [], outOfMemory, uncheckedCopies: this.#hasWatchedCopies }
     }
   }
 

@@ -31,11 +31,11 @@ export class Copies {
     this.#files = files
   }
 
-  async place(pieces: readonly Piece[]): Promise<void> {
+  async place(pieces: readonly Piece[]): Promise<{ watched: boolean }> {
     for (const { path, replace } of pieces) if (replace) await this.release(path)
     const isExposed = this.#watched.size > 0 || otherProcesses().some((pid) => OF_AGENT.test(readProc(`${pid}/status`)))
     this.#files.place(pieces)
-    if (!isExposed) return
+    if (!isExposed) return { watched: false }
     const { createHash } = await loadCrypto()
     for (const { path, kind, data } of pieces) {
       const before = this.#watched.get(path)
@@ -44,6 +44,7 @@ export class Copies {
       const hash = kind === 'link' ? undefined : (before?.hash ?? createHash('sha256')).update(bytes)
       this.#watched.set(path, { stamp: stampOf(path), hash, size: (before?.size ?? 0) + bytes.length })
     }
+    return { watched: true }
   }
 
   /** Looks at the copies there for the last time, before they are handed to the agent or replaced. */
