@@ -1,6 +1,6 @@
 import type { ProviderName } from '../providers/providers.js'
 import type { SecretSpec } from '../secrets/spec.js'
-import type { Installer } from './install/installer.js'
+import type { Installer, Platform } from './install/installer.js'
 import type { McpServers } from './mcp.js'
 import type { CliSpec } from './spec.js'
 import type { Reader } from './turn/json-lines.js'
@@ -46,6 +46,8 @@ export interface AgentCli extends Capabilities {
   access(spec: CliSpec): Access
   /** It comes from no registry, so only a `sha256` option can vouch for it. */
   readonly needsDigest?: boolean
+  /** The package that `install` asks for, so that it can be fetched while the image is pulled. */
+  npmPackage?(platform: Platform, version: string): string
   /** Returns the command that starts it. */
   install(installer: Installer, version: string, sha256?: readonly string[]): Promise<string[]>
   configure(

@@ -27,6 +27,8 @@ export interface DockerSpec {
 export interface SandboxBackend {
   /** Pulls or builds. Calls for the same image share the work, as do those of `derive`. */
   baseImage(spec: SandboxSpec): Promise<Image>
+  /** Begins the downloads that these layers will need, so that they overlap the pull and each other. It never rejects. */
+  downloadAhead?(spec: SandboxSpec, layers: readonly Layer[]): Promise<void>
   /** The parent plus a layer. It is keyed by content, and made only if neither the engine nor the cache has it. */
   derive(parent: Image, layer: Layer): Promise<Image>
   /** Says what a cell uses now. What no cell of the project uses any more is removed by `close`. */
@@ -52,10 +54,21 @@ export interface BackendOptions {
 
 /** Keeps images between jobs. It never rejects: a cache that is down costs only time. */
 export interface ImageCache {
+  /** Begins to download the recipe's newest entry, which `restore` uses if it has the right key. False if there is none. */
+  downloadAhead(recipe: string): Promise<boolean>
   /** Calls `load` with the entry's file, if there is one. False when there is none, or when `load` rejected. */
-  restore(key: string, load: (file: string) => Promise<void>): Promise<boolean>
+  restore(entry: CacheEntry, load: (file: string) => Promise<void>): Promise<boolean>
   /** `write` makes the file. */
-  save(key: string, write: (file: string) => Promise<void>): Promise<void>
+  save(entry: CacheEntry, write: (file: string) => Promise<void>): Promise<void>
+  /** Removes what was downloaded and not used. */
+  close(): void
+}
+
+export interface CacheEntry {
+  /** What an image is made from, as far as that is known before the pull. */
+  readonly recipe: string
+  /** Tells apart what one recipe gave on different pulls. */
+  readonly key: string
 }
 
 export interface Image {
@@ -75,6 +88,8 @@ export interface Layer extends HostSources {
     readonly identity: unknown
     /** False keeps this image, and those derived from it, out of the cache, which forks can read. */
     readonly shareable: boolean
+    /** Called while the user's image is pulled or built, if `run` is likely to follow. */
+    fetchAhead?(spec: DockerSpec): void
     /** Called only when the image must be made. It starts a sandbox with `start`, and leaves it running. */
     run(start: (network: NetworkOptions) => Promise<Sandbox>): Promise<void>
   }

@@ -2,6 +2,7 @@ import type { CloudSpec } from '../../providers/clouds.js'
 import { PROVIDERS } from '../../providers/providers.js'
 import { accessThrough, accessTo, apiThrough, rootOf } from '../apis.js'
 import { type AgentCli, flag } from '../cli.js'
+import type { Platform } from '../install/installer.js'
 import { commonConfig } from '../mcp.js'
 import { claudeCodeIdleAfter, readClaudeCode } from '../readers/claude-code.js'
 
@@ -13,6 +14,10 @@ const CLOUD_KEYS = {
   // It sends this variable there whoever's it is, so it must be the harness's.
   vertex: { variable: 'ANTHROPIC_API_KEY', header: 'x-api-key' },
   azure: { variable: 'ANTHROPIC_FOUNDRY_API_KEY', header: 'x-api-key' },
+}
+
+function npmPackage(platform: Platform, version: string): string {
+  return `@anthropic-ai/claude-code-linux-${platform.cpu}${platform.libc() === 'musl' ? '-musl' : ''}@${version}`
 }
 
 export const claudeCode: AgentCli = {
@@ -31,10 +36,12 @@ export const claudeCode: AgentCli = {
       ? { ...accessThrough(cloud, 'anthropic', CLOUD_KEYS[cloud.kind]), shortestTurn: LONGEST_PROBE }
       : accessTo(PROVIDERS.anthropic, baseUrl),
 
+  npmPackage,
+
   async install(installer, version) {
-    const build = `linux-${installer.cpu}${installer.libc() === 'musl' ? '-musl' : ''}`
+    const spec = npmPackage(installer, version)
     await installer.require('bash')
-    return [`${await installer.npm(`@anthropic-ai/claude-code-${build}@${version}`)}/claude`]
+    return [`${await installer.npm(spec)}/claude`]
   },
 
   configure: ({ baseUrl, cloud }, servers, plugins) => ({

@@ -1,6 +1,7 @@
 import { PROVIDERS } from '../../providers/providers.js'
 import { accessThrough, accessTo, apiThrough, rootOf } from '../apis.js'
 import { type AgentCli, flag } from '../cli.js'
+import type { Platform } from '../install/installer.js'
 import { AGENT_FOLDER } from '../install/place.js'
 import { mapServers } from '../mcp.js'
 import { readCodex } from '../readers/codex.js'
@@ -12,6 +13,11 @@ const KEEP_JOBS_FILE = 'keep-jobs.sh'
 const CLOUD_KEYS = {
   bedrock: { variable: 'AWS_BEARER_TOKEN_BEDROCK', header: 'authorization' },
   azure: { variable: 'AZURE_OPENAI_API_KEY', header: 'authorization' },
+}
+
+/** It is linked statically, so it needs no C library. */
+function npmPackage({ cpu }: Platform, version: string): string {
+  return `@openai/codex@${version}-linux-${cpu}`
 }
 
 export const codex: AgentCli = {
@@ -33,9 +39,11 @@ export const codex: AgentCli = {
       ? accessThrough(cloud, 'openai', cloud.kind === 'bedrock' ? CLOUD_KEYS.bedrock : CLOUD_KEYS.azure)
       : accessTo(PROVIDERS.openai, baseUrl),
 
+  npmPackage,
+
   async install(installer, version) {
-    // It is linked statically, so it needs no C library. A headless agent has no use for its voice.
-    const folder = await installer.npm(`@openai/codex@${version}-linux-${installer.cpu}`, /\/codex-resources\/voice\//)
+    // A headless agent has no use for its voice.
+    const folder = await installer.npm(npmPackage(installer, version), /\/codex-resources\/voice\//)
     await installer.write(KEEP_JOBS_FILE, KEEP_JOBS)
     const program = `${folder}/vendor/${installer.machine}-unknown-linux-musl/bin/codex`
     return ['/bin/sh', '-c', 'REEVAL_BASH_ENV=$BASH_ENV exec "$0" "$@"', program]

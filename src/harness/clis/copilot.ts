@@ -3,6 +3,7 @@ import { UsageError } from '../../failure/failure.js'
 import { PROVIDERS, type Provider, type ProviderName } from '../../providers/providers.js'
 import { accessThrough, accessTo, apiThrough, CHAT_COMPLETIONS, rootOf, splitModel } from '../apis.js'
 import { type Access, type AgentCli, flag } from '../cli.js'
+import type { Platform } from '../install/installer.js'
 import { commonConfig } from '../mcp.js'
 import { readCopilot } from '../readers/copilot.js'
 import type { CliSpec } from '../spec.js'
@@ -38,6 +39,10 @@ const OWN_KEY = new Map<string, [Provider, Record<string, string>]>([
   ['openai', [PROVIDERS.openai, { COPILOT_PROVIDER_WIRE_API: 'responses' }]],
 ])
 
+function npmPackage(platform: Platform, version: string): string {
+  return `@github/copilot-linux${platform.libc() === 'musl' ? 'musl' : ''}-${platform.cpu}@${version}`
+}
+
 export const copilot: AgentCli = {
   title: 'Copilot CLI',
   program: 'copilot',
@@ -60,11 +65,11 @@ export const copilot: AgentCli = {
     return { ...access, source, variable: OWN_VARIABLE, hasDefault: api !== CHAT_COMPLETIONS }
   },
 
+  npmPackage,
+
   async install(installer, version) {
     await installer.require('bash')
-    const folder = await installer.npm(
-      `@github/copilot-linux${installer.libc() === 'musl' ? 'musl' : ''}-${installer.cpu}@${version}`,
-    )
+    const folder = await installer.npm(npmPackage(installer, version))
     // It unpacks most of itself as it first starts, which each attempt would otherwise repeat.
     const command = ['env', `COPILOT_PKG_CACHE_HOME=${folder}`, 'COPILOT_AUTO_UPDATE=false', `${folder}/copilot`]
     await installer.runOnce([...command, '--version'], folder)

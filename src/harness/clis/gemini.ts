@@ -2,11 +2,16 @@ import type { CloudSpec } from '../../providers/clouds.js'
 import { PROVIDERS } from '../../providers/providers.js'
 import { accessThrough, accessTo, apiThrough, rootOf } from '../apis.js'
 import { type AgentCli, flag } from '../cli.js'
+import type { Platform } from '../install/installer.js'
 import { commonConfig } from '../mcp.js'
 import { readGemini } from '../readers/gemini.js'
 import { GEMINI_PRELOAD } from './gemini-preload.js'
 
 const VERTEX_KEY = { variable: 'GOOGLE_API_KEY', header: 'x-goog-api-key' }
+
+function npmPackage(_platform: Platform, version: string): string {
+  return `@google/gemini-cli@${version}`
+}
 
 export const gemini: AgentCli = {
   title: 'Gemini CLI',
@@ -21,10 +26,12 @@ export const gemini: AgentCli = {
   access: ({ baseUrl, cloud }) =>
     cloud ? accessThrough(cloud, 'google', VERTEX_KEY) : accessTo(PROVIDERS.google, baseUrl),
 
+  npmPackage,
+
   async install(installer, version) {
     await installer.require('bash')
     const node = await installer.node(20)
-    const folder = await installer.npm(`@google/gemini-cli@${version}`)
+    const folder = await installer.npm(npmPackage(installer, version))
     const preload = await installer.write('preload.cjs', GEMINI_PRELOAD)
     // It would start itself anew through process.execPath, which for a private Node is only the loader.
     return ['env', 'GEMINI_CLI_NO_RELAUNCH=1', ...node, '--require', preload, `${folder}/bundle/gemini.js`]

@@ -2,6 +2,7 @@ import { UsageError } from '../../failure/failure.js'
 import { PROVIDERS, type Provider, type ProviderName } from '../../providers/providers.js'
 import { accessThrough, accessTo, CHAT_COMPLETIONS, rootOf, splitModel } from '../apis.js'
 import { type AgentCli, flag } from '../cli.js'
+import type { Platform } from '../install/installer.js'
 import { mapServers } from '../mcp.js'
 import { readOpenCode } from '../readers/opencode.js'
 import type { CliSpec } from '../spec.js'
@@ -16,6 +17,12 @@ const RIPGREP_SHA256 = {
 }
 
 const BUILT_IN = new Map<string, Provider>(Object.entries(PROVIDERS))
+
+/** The baseline build also runs without AVX2, and an image may be cached on one machine and used on another. */
+function npmPackage(platform: Platform, version: string): string {
+  const { cpu } = platform
+  return `opencode-linux-${cpu}${cpu === 'x64' ? '-baseline' : ''}${platform.libc() === 'musl' ? '-musl' : ''}@${version}`
+}
 
 export const opencode: AgentCli = {
   title: 'OpenCode',
@@ -32,17 +39,18 @@ export const opencode: AgentCli = {
     return { ...accessTo(api, spec.baseUrl), hasDefault: api !== CHAT_COMPLETIONS }
   },
 
+  npmPackage,
+
   async install(installer, version) {
     const { cpu, machine } = installer
-    // The baseline build also runs without AVX2, and an image may be cached on one machine and used on another.
-    const build = `linux-${cpu}${cpu === 'x64' ? '-baseline' : ''}${installer.libc() === 'musl' ? '-musl' : ''}`
+    const spec = npmPackage(installer, version)
     if (!(await installer.has('rg'))) {
       const name = `ripgrep-${RIPGREP}-${machine}-unknown-linux-${cpu === 'x64' ? 'musl' : 'gnu'}`
       const url = `https://github.com/BurntSushi/ripgrep/releases/download/${RIPGREP}/${name}.tar.gz`
       const folder = await installer.download(url, [RIPGREP_SHA256[cpu]], 'You can install ripgrep in the image.')
       await installer.expose('rg', [`${folder}/rg`])
     }
-    return [`${await installer.npm(`opencode-${build}@${version}`)}/bin/opencode`]
+    return [`${await installer.npm(spec)}/bin/opencode`]
   },
 
   configure(spec, servers) {

@@ -8,48 +8,68 @@ import { promisify } from 'node:util'
 import { EnvHttpProxyAgent, interceptors, request } from 'undici'
 import { messageOf } from '../../failure/failure.js'
 import { makeRunFolder } from '../../sandbox/host/run-folder.js'
+import { once } from '../../sandbox/host-files/host-files.js'
 
 const TIMEOUT_MS = 15 * 60_000
 
-export interface Host {
+/** Fetches each of a run's agents once, however many images it goes into. Its methods resolve to a .tar.gz. */
+export class Fetcher {
   /** The project's folder, whose .npmrc counts. */
-  readonly root: string
-  readonly runId: string
-  /** Aborts when the run ends. */
-  readonly signal: AbortSignal
-}
+  readonly #root: string
+  readonly #runId: string
+  readonly #closing = new AbortController()
+  readonly #fetched = new Map<string, Promise<string>>()
+  readonly #folders: string[] = []
 
-/** Leaves one .tar.gz in an empty folder. */
-export type Fetch = (folder: string, host: Host) => Promise<void>
+  constructor(root: string, runId: string) {
+    this.#root = root
+    this.#runId = runId
+  }
 
-export async function withFetched(fetch: Fetch, host: Host, use: (tarball: string) => Promise<void>): Promise<void> {
-  const folder = makeRunFolder(host.runId)
-  try {
-    await fetch(folder, host)
-    await use(join(folder, ...(await readdir(folder))))
-  } finally {
-    await rm(folder, { recursive: true, force: true })
+  npm(spec: string): Promise<string> {
+    return this.#fetch(spec, (folder, signal) => pack(spec, folder, this.#root, signal))
+  }
+
+  /** `remedy` ends the message if it cannot be had. */
+  download(url: string, remedy: string): Promise<string> {
+    return this.#fetch(url, (folder, signal) => download(url, remedy, folder, signal))
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort()
+    await Promise.allSettled(this.#fetched.values())
+    await Promise.all(this.#folders.map((folder) => rm(folder, { recursive: true, force: true })))
+  }
+
+  #fetch(name: string, fill: (folder: string, signal: AbortSignal) => Promise<void>): Promise<string> {
+    return once(this.#fetched, name, async () => {
+      this.#closing.signal.throwIfAborted()
+      const folder = makeRunFolder(this.#runId)
+      this.#folders.push(folder)
+      // A later image tries again.
+      await fill(folder, this.#closing.signal).catch((thrown: unknown) => {
+        this.#fetched.delete(name)
+        throw thrown
+      })
+      return join(folder, ...(await readdir(folder)))
+    })
   }
 }
 
 /** npm itself does this, so that its registries, logins, proxy, CA, retries, cache and integrity check all apply. */
-export function pack(spec: string): Fetch {
+async function pack(spec: string, folder: string, root: string, signal: AbortSignal): Promise<void> {
   // --force, or a project whose devEngines name another package manager would stop it.
   const flags = ['--ignore-scripts', '--workspaces=false', '--force', '--loglevel=error', '--no-update-notifier']
   // A runner with no Node of its own still has the npm beside the Node that runs actions.
   const env = { ...process.env, PATH: [process.env.PATH, dirname(process.execPath)].join(delimiter) }
-  return async (folder, { root, signal }) => {
-    const options = { cwd: root, env, signal, timeout: TIMEOUT_MS }
-    await promisify(execFile)('npm', ['pack', spec, `--pack-destination=${folder}`, ...flags], options).catch(
-      (error: Error & { stderr?: string }) => {
-        const said = (error.stderr ?? '').split('\n').filter((line) => line && !/complete log|_logs/.test(line))
-        const cause = said.slice(0, 5).join('\n') || error.message
-        throw new Error(
-          `npm could not fetch ${spec}. Check its \`version\`, and this machine's npm registry.\n${cause}`,
-        )
-      },
-    )
-  }
+  const options = { cwd: root, env, signal, timeout: TIMEOUT_MS }
+  await promisify(execFile)('npm', ['pack', spec, `--pack-destination=${folder}`, ...flags], options).catch(
+    (error: Error & { stderr?: string }) => {
+      const said = (error.stderr ?? '').split('\n').filter((line) => line && !/complete log|_logs/.test(line))
+      const cause = said.slice(0, 5).join('\n') || error.message
+      throw new Error(`npm could not fetch ${spec}. Check its \`version\`, and this machine's npm registry.\n${cause}`)
+    },
+  )
 }
 
 export async function sha256Of(file: string): Promise<string> {
@@ -58,21 +78,16 @@ export async function sha256Of(file: string): Promise<string> {
   return hash.digest('hex')
 }
 
-export function download(url: string, remedy: string): Fetch {
-  return async (folder, { signal }) => {
-    const agent = new EnvHttpProxyAgent()
-    const dispatcher = agent.compose(
-      interceptors.redirect({ maxRedirections: 5 }),
-      interceptors.retry({ maxRetries: 2 }),
-    )
-    try {
-      const { statusCode, body } = await request(url, { dispatcher, signal })
-      await pipeline(body, createWriteStream(join(folder, 'package.tar.gz')))
-      if (statusCode !== 200) throw new Error(`it answered ${statusCode}`)
-    } catch (thrown) {
-      throw new Error(`this machine could not fetch ${url}: ${messageOf(thrown)}. ${remedy}`)
-    } finally {
-      await agent.destroy()
-    }
+async function download(url: string, remedy: string, folder: string, signal: AbortSignal): Promise<void> {
+  const agent = new EnvHttpProxyAgent()
+  const dispatcher = agent.compose(interceptors.redirect({ maxRedirections: 5 }), interceptors.retry({ maxRetries: 2 }))
+  try {
+    const { statusCode, body } = await request(url, { dispatcher, signal })
+    await pipeline(body, createWriteStream(join(folder, 'package.tar.gz')))
+    if (statusCode !== 200) throw new Error(`it answered ${statusCode}`)
+  } catch (thrown) {
+    throw new Error(`this machine could not fetch ${url}: ${messageOf(thrown)}. ${remedy}`)
+  } finally {
+    await agent.destroy()
   }
 }

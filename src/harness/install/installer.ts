@@ -6,10 +6,17 @@ import { entryAt, textEntry } from '../../sandbox/host-files/entries.js'
 import type { ExecResult, Sandbox } from '../../sandbox/sandbox.js'
 import { saidBy } from '../said.js'
 import { relocated } from './archive.js'
-import { download, type Fetch, type Host, pack, sha256Of, withFetched } from './fetch.js'
+import { type Fetcher, sha256Of } from './fetch.js'
 import { AGENT_BIN, AGENT_FOLDER, UNPINNED_DIGEST } from './place.js'
 
 type Libc = 'glibc' | 'musl'
+
+/** What decides which of an agent's builds an image needs. */
+export interface Platform {
+  /** As npm packages name the processor. */
+  readonly cpu: string
+  libc(): Libc
+}
 
 const COMMAND_TIMEOUT_MS = 120_000
 const CPUS: Record<string, 'x64' | 'arm64' | undefined> = { x86_64: 'x64', aarch64: 'arm64' }
@@ -21,27 +28,27 @@ if ! has /etc/alpine-release && has /lib64/ld-linux-x86-64.so.2 /lib/ld-linux-aa
 elif has /lib/ld-musl-*.so.1; then echo musl; fi`
 
 /** The steps that agents' installations are made of. What it throws continues "… could not be installed: ". */
-export class Installer {
-  /** As npm packages and as `uname` name the processor. */
+export class Installer implements Platform {
   readonly cpu: 'x64' | 'arm64'
+  /** As `uname` names the processor. */
   readonly machine: string
   readonly #libc: Libc | undefined
   readonly #sandbox: Sandbox
-  readonly #host: Host
+  readonly #fetcher: Fetcher
   #folders = 0
 
-  private constructor(sandbox: Sandbox, host: Host, [machine = '', libc]: string[]) {
+  private constructor(sandbox: Sandbox, fetcher: Fetcher, [machine = '', libc]: string[]) {
     const cpu = CPUS[machine]
     if (!cpu) throw new Error(`it runs on x86_64 and aarch64, and \`uname -m\` in the image says '${machine}'.`)
     this.cpu = cpu
     this.machine = machine
     this.#libc = libc as Libc | undefined
     this.#sandbox = sandbox
-    this.#host = host
+    this.#fetcher = fetcher
   }
 
-  static async open(sandbox: Sandbox, host: Host): Promise<Installer> {
-    return new Installer(sandbox, host, (await run(sandbox, SURVEY)).stdout.split('\n'))
+  static async open(sandbox: Sandbox, fetcher: Fetcher): Promise<Installer> {
+    return new Installer(sandbox, fetcher, (await run(sandbox, SURVEY)).stdout.split('\n'))
   }
 
   /** The image's C library, which must be one of those that the agent has a build for. */
@@ -62,21 +69,22 @@ export class Installer {
   }
 
   /** Unpacks one package, without its dependencies and the paths that `unused` matches, and returns its folder. */
-  npm(spec: string, unused?: RegExp): Promise<string> {
-    return this.#unpack(pack(spec), unused)
+  async npm(spec: string, unused?: RegExp): Promise<string> {
+    return this.#unpack(await this.#fetcher.npm(spec), unused)
   }
 
   /**
    * The same for a .tar.gz on the web, whose SHA-256 must be one of `digests`. With none, its own is noted in the
    * image. `remedy` ends the message if it cannot be had.
    */
-  download(url: string, digests: readonly string[] | undefined, remedy: string): Promise<string> {
-    return this.#unpack(download(url, remedy), undefined, async (tarball) => {
-      const digest = await sha256Of(tarball)
-      if (!digests) return this.#sandbox.unpack(archiveOf([textEntry(UNPINNED_DIGEST, digest)]))
-      if (digests.includes(digest)) return
+  async download(url: string, digests: readonly string[] | undefined, remedy: string): Promise<string> {
+    const tarball = await this.#fetcher.download(url, remedy)
+    const digest = await sha256Of(tarball)
+    if (!digests) await this.#sandbox.unpack(archiveOf([textEntry(UNPINNED_DIGEST, digest)]))
+    else if (!digests.includes(digest)) {
       throw new Error(`${url} has the SHA-256 ${digest}, and should have ${digests.join(' or ')}. ${remedy}`)
-    })
+    }
+    return this.#unpack(tarball)
   }
 
   /** The command for a Node of this version or later: the image's, or else a private copy of the runner's. */
@@ -122,12 +130,9 @@ export class Installer {
     throw new Error(`it does not start in this image. Add what it lacks in a Dockerfile.${said}`)
   }
 
-  async #unpack(fetch: Fetch, unused?: RegExp, check?: (tarball: string) => Promise<void>): Promise<string> {
+  async #unpack(tarball: string, unused?: RegExp): Promise<string> {
     const folder = `${AGENT_FOLDER}/${++this.#folders}`
-    await withFetched(fetch, this.#host, async (tarball) => {
-      await check?.(tarball)
-      await this.#sandbox.unpack(relocated(tarball, folder, unused))
-    })
+    await this.#sandbox.unpack(relocated(tarball, folder, unused))
     return folder
   }
 }

@@ -1,6 +1,7 @@
 import { createGateway } from '../../gateway/gateway.js'
 import type { Account } from '../../gateway/inspection/options.js'
 import type { Gateway } from '../../gateway/interface.js'
+import type { Fetcher } from '../../harness/install/fetch.js'
 import { pluginFiles } from '../../harness/plugins.js'
 import { skillsLayer } from '../../harness/skills.js'
 import { isCli } from '../../harness/spec.js'
@@ -42,9 +43,9 @@ export class SandboxFactory implements AsyncDisposable {
   readonly #loaded: LoadedProject
   readonly #runId: string
   readonly #graderImages = new Map<Cell, Image>()
-  readonly #closing = new AbortController()
   readonly #backends: ReadonlyMap<SandboxSpec['kind'], SandboxBackend>
   readonly #gateway: Gateway = createGateway({ env: process.env })
+  #fetcher: Fetcher | undefined
 
   private constructor(
     loaded: LoadedProject,
@@ -93,16 +94,16 @@ export class SandboxFactory implements AsyncDisposable {
   async image(cell: Cell, sink: PreparationSink): Promise<Image> {
     const backend = this.#backendOf(cell)
     const { skills, plugins } = cell.environment
-    let image = await backend.baseImage(cell.sandbox)
     const layers = [
       await this.#agent(cell),
       ...this.#environmentLayers(cell, sink),
       skills.length > 0 && skillsLayer(cell.harness?.spec, skills),
       plugins.length > 0 && { files: pluginFiles(cell.harness?.spec, plugins) },
-    ]
+    ].flatMap((layer) => layer || [])
+    let [image] = await Promise.all([backend.baseImage(cell.sandbox), backend.downloadAhead?.(cell.sandbox, layers)])
     const user = `${this.#loaded.plan.profile ?? ''} ${cell.id}`
     try {
-      for (const layer of layers) if (layer) image = await backend.derive(image, layer)
+      for (const layer of layers) image = await backend.derive(image, layer)
     } catch (thrown) {
       backend.recordUse(user, image, false)
       throw thrown
@@ -122,17 +123,16 @@ export class SandboxFactory implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    this.#closing.abort()
-    await Promise.all([this.#gateway, ...this.#backends.values()].map((part) => part.close()))
+    await Promise.all([this.#gateway, this.#fetcher, ...this.#backends.values()].map((part) => part?.close()))
   }
 
   /** A fake sandbox runs the agent that this machine has. */
   async #agent({ harness, sandbox }: Cell): Promise<Layer | undefined> {
     if (!isCli(harness?.spec) || sandbox.kind === 'fake') return undefined
-    const { agentLayer } = await import('../../harness/install/layer.js')
+    const { agentLayer, Fetcher } = await import('../../harness/install/layer.js')
     const { plan, log } = this.#loaded
-    const host = { root: plan.root, runId: this.#runId, signal: this.#closing.signal }
-    return agentLayer(harness.spec, host, (line) => log.line(line))
+    this.#fetcher ??= new Fetcher(plan.root, this.#runId)
+    return agentLayer(harness.spec, this.#fetcher, (line) => log.line(line))
   }
 
   /** A step with `inputs` has a layer of its own. The plan has seen to it that those steps come first. */

@@ -14,7 +14,7 @@ import {
   type Sandbox,
   type SandboxBackend,
 } from '../sandbox.js'
-import { baseImageOf } from './base-image.js'
+import { type Base, baseOf } from './base-image.js'
 import { connect, type Engine } from './engine.js'
 import { sweepRunTags } from './image-tags.js'
 import { type DockerImage, type EngineImage, IMAGE_LABEL, ImageStore } from './images.js'
@@ -22,6 +22,8 @@ import { withImageDefaults } from './inherit.js'
 import { Launcher } from './launcher.js'
 import type { DockerSandbox } from './sandbox.js'
 import { sweepContainers } from './sweep.js'
+
+type Named = Pick<DockerImage, 'key' | 'recipe' | 'spec'>
 
 export class DockerBackend implements SandboxBackend {
   readonly #engine: Engine
@@ -31,7 +33,7 @@ export class DockerBackend implements SandboxBackend {
   readonly #launcher: Launcher
   readonly #store: ImageStore
   readonly #layers: LayerReader
-  readonly #bases = new Map<string, ReturnType<typeof baseImageOf>>()
+  readonly #bases = new Map<string, Promise<Base>>()
   readonly #committed = new Map<string, Promise<EngineImage>>()
   readonly #startFiles = new Map<string, Promise<HostEntry[] | undefined>>()
   readonly #swept: Promise<unknown>
@@ -58,24 +60,30 @@ export class DockerBackend implements SandboxBackend {
   }
 
   async baseImage(spec: DockerSpec): Promise<DockerImage> {
-    const context = { engine: this.#engine, store: this.#store, options: this.#options, signal: this.#closing.signal }
-    const base = await once(this.#bases, keyOf(spec.from), () => baseImageOf(spec.from, context))
+    const { recipe, image } = await this.#base(spec)
+    const base = await image
     const settled = { ...withImageDefaults(spec, base), cpus: await this.#cpus(spec) }
-    return { ...base, spec: settled, shareable: true, isSetUp: false, startFiles: [] }
+    return { ...base, spec: settled, recipe: recipeOf(recipe, spec), shareable: true, isSetUp: false, startFiles: [] }
+  }
+
+  async downloadAhead(spec: DockerSpec, layers: readonly Layer[]): Promise<void> {
+    // What fails here fails again in its turn, and is reported then.
+    await this.#downloadAhead(spec, layers).catch(() => {})
   }
 
   async derive(image: DockerImage, layer: Layer): Promise<DockerImage> {
     const { entries, digest, ignores = image.ignores } = await this.#layers.read(layer, image.spec)
-    const key = this.#keyOf(image, digest, layer.work?.identity)
+    const names = this.#namesOver(image, digest, layer.work?.identity)
+    const { key } = names
     const files = [...image.startFiles, ...entries]
     const startFiles = layer.work ? undefined : await once(this.#startFiles, key, () => this.#keptInMemory(files))
-    if (!startFiles) return this.#commit({ ...image, key, ignores }, files, layer.work)
+    if (!startFiles) return this.#commit({ ...image, ...names, ignores }, files, layer.work)
 
     // An image that may hold the project is better handed to the agent once than in every attempt.
     const mayHoldProject = 'dockerfile' in image.spec.from || image.spec.workdir !== undefined
     const parent =
-      mayHoldProject && !image.isSetUp ? await this.#commit({ ...image, key: this.#keyOf(image) }, []) : image
-    return { ...parent, key, ignores, startFiles }
+      mayHoldProject && !image.isSetUp ? await this.#commit({ ...image, ...this.#namesOver(image) }, []) : image
+    return { ...parent, ...names, ignores, startFiles }
   }
 
   recordUse(cell: string, image: DockerImage, isComplete: boolean): void {
@@ -95,6 +103,28 @@ export class DockerBackend implements SandboxBackend {
     await Promise.all([this.#store.close(), rm(this.#folder, { recursive: true, force: true })])
   }
 
+  #base({ from }: DockerSpec): Promise<Base> {
+    const context = { engine: this.#engine, store: this.#store, options: this.#options, signal: this.#closing.signal }
+    return once(this.#bases, keyOf(from), () => baseOf(from, context))
+  }
+
+  async #downloadAhead(spec: DockerSpec, layers: readonly Layer[]): Promise<void> {
+    const { cache } = this.#options
+    const { recipe, isInEngine } = await this.#base(spec)
+    if (isInEngine && !cache) return
+    // Without the base there are no keys yet, and the engine has nothing that was made on it.
+    let image: Named = isInEngine ? await this.baseImage(spec) : { key: '', recipe: recipeOf(recipe, spec), spec }
+    for (const layer of layers) {
+      const { work } = layer
+      if (work?.shareable === false) return
+      const { entries, digest } = await this.#layers.read(layer, image.spec)
+      image = { ...image, ...this.#namesOver(image, digest, work?.identity) }
+      if ((!work && areFew(entries)) || (isInEngine && (await this.#store.has(image.key)))) continue
+      const isCached = cache?.downloadAhead(image.recipe) ?? Promise.resolve(false)
+      if (!isInEngine) void isCached.then((isFound) => isFound || work?.fetchAhead?.(spec))
+    }
+  }
+
   /** The engine refuses a limit above the cores that it has. */
   async #cpus({ cpus }: DockerSpec): Promise<number | undefined> {
     if (cpus === undefined || cpus <= 1) return cpus
@@ -105,16 +135,18 @@ export class DockerBackend implements SandboxBackend {
     return Math.min(cpus, await this.#cores)
   }
 
-  #keyOf({ key, spec }: DockerImage, ...more: unknown[]): string {
+  /** The key and the recipe of an image that is made on top of this one. */
+  #namesOver({ key, recipe, spec }: Named, ...more: unknown[]): Omit<Named, 'spec'> {
     this.#format ??= keyOf(readFileSync(this.#options.supervisor, 'latin1'))
-    return keyOf(this.#format, key, spec.user, spec.workdir, ...more)
+    return {
+      key: keyOf(this.#format, key, spec.user, spec.workdir, ...more),
+      recipe: keyOf(this.#format, recipe, ...more),
+    }
   }
 
-  /** A few files are written sooner than an image is made, and an edit to them then leaves nothing behind. */
   async #keptInMemory(files: readonly HostEntry[]): Promise<HostEntry[] | undefined> {
-    const bytes = files.reduce((sum, { size }) => sum + size, 0)
-    if (files.length > LIMITS.startFiles || bytes > LIMITS.startFileBytes) return undefined
-    if (this.#bytesInMemory + bytes > LIMITS.startFileBytesInRun) return undefined
+    const bytes = bytesOf(files)
+    if (!areFew(files) || this.#bytesInMemory + bytes > LIMITS.startFileBytesInRun) return undefined
     this.#bytesInMemory += bytes
     const kept: HostEntry[] = []
     for (const file of files) kept.push(await inMemory(file))
@@ -123,10 +155,10 @@ export class DockerBackend implements SandboxBackend {
 
   /** `image` has its parent's id, and already its own key. */
   async #commit(image: DockerImage, files: readonly HostEntry[], work?: Layer['work']): Promise<DockerImage> {
-    const { key, lineage } = image
+    const { key, recipe, lineage } = image
     const shareable = image.shareable && work?.shareable !== false
     const make = (tag: string): Promise<void> => this.#make(image, files, work, tag)
-    const { id } = await once(this.#committed, key, () => this.#store.keyed(key, shareable, make, image.id))
+    const { id } = await once(this.#committed, key, () => this.#store.keyed({ key, recipe, shareable }, make, image.id))
     return { ...image, id, shareable, lineage: [...lineage, key], isSetUp: true, startFiles: [] }
   }
 
@@ -144,4 +176,17 @@ export class DockerBackend implements SandboxBackend {
       await Promise.all(started.map((sandbox) => sandbox.stop()))
     }
   }
+}
+
+function recipeOf(base: string, { user, workdir, inherit }: DockerSpec): string {
+  return keyOf(base, user, workdir, inherit)
+}
+
+/** A few files are written sooner than an image is made, and an edit to them then leaves nothing behind. */
+function areFew(files: readonly HostEntry[]): boolean {
+  return files.length <= LIMITS.startFiles && bytesOf(files) <= LIMITS.startFileBytes
+}
+
+function bytesOf(files: readonly HostEntry[]): number {
+  return files.reduce((sum, { size }) => sum + size, 0)
 }

@@ -6,6 +6,14 @@ import { type DockerImage, type EngineImage, findImage, type ImageStore } from '
 
 type BaseImage = EngineImage & Pick<DockerImage, 'key' | 'lineage'>
 
+/** The user's own image, as far as it is known before a pull or a build. */
+export interface Base {
+  readonly recipe: string
+  readonly isInEngine: boolean
+  /** Its pull or build has begun. */
+  readonly image: Promise<BaseImage>
+}
+
 interface BaseContext {
   readonly engine: Engine
   readonly store: ImageStore
@@ -15,30 +23,35 @@ interface BaseContext {
 
 const MOST_NAMED = 8
 
-/** The user's own image, pulled or built. */
-export async function baseImageOf(from: DockerSpec['from'], context: BaseContext): Promise<BaseImage> {
-  const { store, options } = context
-  const image = 'image' in from ? await pulled(from.image, store) : await built(from, context)
+export async function baseOf(from: DockerSpec['from'], context: BaseContext): Promise<Base> {
+  const base = await ('image' in from ? pulled(from.image, context) : built(from, context))
+  const name = 'image' in from ? from.image : 'the built image'
+  return { ...base, image: base.image.then((image) => withoutVolumes(image, name, context)) }
+}
+
+async function withoutVolumes(image: BaseImage, name: string, { store, options }: BaseContext): Promise<BaseImage> {
   if (!image.hasVolumes) return image
 
   // What is written to a volume is missing from a committed image, and is not counted against `disk`.
   const key = keyOf('without volumes', image.key)
-  const { id } = await store.keyed(key, false, (tag) => {
-    options.onProgress(`Copying ${'image' in from ? from.image : 'the built image'} without its volumes`)
+  const { id } = await store.keyed({ key, recipe: key, shareable: false }, (tag) => {
+    options.onProgress(`Copying ${name} without its volumes`)
     return store.copyFiles(image.id, tag)
   })
   return { ...image, key, id, lineage: [...image.lineage, key] }
 }
 
-async function pulled(name: string, store: ImageStore): Promise<BaseImage> {
-  const image = await store.pulled(name)
-  return { ...image, key: image.id, lineage: [] }
+/** An image that the engine has is used as it is, as `docker run` would. */
+async function pulled(name: string, { engine, store }: BaseContext): Promise<Base> {
+  const found = await findImage(engine, name)
+  const image = Promise.resolve(found ?? store.pull(name)).then((each) => ({ ...each, key: each.id, lineage: [] }))
+  return { recipe: keyOf(name), isInEngine: found !== undefined, image }
 }
 
 async function built(
   from: { dockerfile: string; context: string },
   { engine, store, options, signal }: BaseContext,
-): Promise<BaseImage> {
+): Promise<Base> {
   const { build, contextOf } = await import('./dockerfile.js')
   const context = await contextOf(from.dockerfile, from.context)
   const warn = (paths: string[], fate: string): void => {
@@ -57,9 +70,10 @@ async function built(
     digest,
     sources.map((source) => source?.id),
   )
-  const image = await store.keyed(key, true, (tag) => {
+  const isInEngine = await store.has(key)
+  const image = store.keyed({ key, recipe: key, shareable: true }, (tag) => {
     options.onProgress(`Building ${shownPath(from.dockerfile)}`)
     return build(engine, context, tag, signal)
   })
-  return { ...image, key, lineage: [key] }
+  return { recipe: key, isInEngine, image: image.then((each) => ({ ...each, key, lineage: [key] })) }
 }

@@ -14,6 +14,8 @@ import { labelsFor, removeContainer } from './sweep.js'
 export interface DockerImage extends Image {
   readonly spec: DockerSpec
   readonly id: string
+  /** As `key`, but with the pulled image's name in place of its id. */
+  readonly recipe: string
   /** The variables and the WORKDIR of the user's own image. */
   readonly env: Record<string, string>
   readonly workdir: string
@@ -60,10 +62,11 @@ export class ImageStore {
     this.uses = new ImageUses(stateFolder && join(stateFolder, `${this.#project.id}.json`))
   }
 
-  /** An image that the engine has is used as it is, as `docker run` would. */
-  async pulled(name: string): Promise<EngineImage> {
-    const found = await findImage(this.#engine, name)
-    if (found) return found
+  async has(key: string): Promise<boolean> {
+    return (await findImage(this.#engine, sharedTag(key))) !== undefined
+  }
+
+  async pull(name: string): Promise<EngineImage> {
     this.#options.onProgress(`Pulling ${name}`)
     await runClient(this.#engine, ['pull', '--quiet', '--', name], {
       doing: `pull ${name}`,
@@ -77,8 +80,7 @@ export class ImageStore {
    * The cache keeps only what the image adds to its `parent`, and gets it while the next image is made.
    */
   async keyed(
-    key: string,
-    shareable: boolean,
+    { key, recipe, shareable }: Pick<DockerImage, 'key' | 'recipe' | 'shareable'>,
     make: (tag: string) => Promise<unknown>,
     parent?: string,
   ): Promise<EngineImage> {
@@ -86,7 +88,7 @@ export class ImageStore {
     const cache = shareable ? this.#options.cache : undefined
     const inherited = cache && parent ? (await this.#require(parent)).layers : []
     // A parent that was made anew has other layers under the same key, and an older entry would not fit on it.
-    const entry = keyOf(key, inherited)
+    const entry = { recipe, key: keyOf(key, inherited) }
     // Tagging comes before looking, so that no other run can remove the image in between.
     const hold = async (): Promise<boolean> => {
       for (const tag of lasting) if (await addTag(this.#engine, tag, own)) return true
@@ -129,6 +131,7 @@ export class ImageStore {
   /** Call it once the run's containers are gone. */
   async close(): Promise<void> {
     await this.cached()
+    this.#options.cache?.close()
     await Promise.all(this.#runTags.splice(0).map((tag) => untag(this.#engine, tag)))
     for (const key of this.uses.takeSuperseded()) await this.#project.release(key)
   }
