@@ -45,7 +45,7 @@ export function hunksOf(beforeText: string, afterText: string): Hunk[] {
 }
 
 function linesOf(text: string): string[] {
-  return text ? text.split(/(?<=\n)/) : []
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? []
 }
 
 function matchesOf(before: string[], after: string[]): Match[] {

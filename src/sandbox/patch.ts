@@ -12,6 +12,9 @@ const OMITTED = '# Changed, but past the limits of a diff: '
 const LARGE_BYTES = 128 * 1024
 const READABLE = '# The same change, read as text:\n'
 
+/** A turn's changes are mostly those of `c.diff()` and of the attempt's record too. */
+const rendered = new WeakMap<FileChange, string>()
+
 export interface PatchOptions {
   /** Gets the content of a binary file, in which nothing can be found once it is compressed. */
   beforePacking?(data: Buffer): Buffer
@@ -37,9 +40,14 @@ export async function renderPatch(
   const parts = [...notes]
   for (const change of changes) {
     const { before, after } = change
-    const packed = after && ![before, after].every(isText) ? beforePacking?.(after.data) : undefined
+    const packed = after && beforePacking && ![before, after].every(isText) ? beforePacking(after.data) : after?.data
     const isLarge = (before?.data.length ?? 0) + (after?.data.length ?? 0) > LARGE_BYTES
-    parts.push(await ((isLarge && renderLarge) || renderChange)(change, packed))
+    const render = (isLarge && renderLarge) || renderChange
+    if (packed !== after?.data) parts.push(await render(change, packed))
+    else {
+      if (!rendered.has(change)) rendered.set(change, await render(change))
+      parts.push(rendered.get(change) as string)
+    }
     await yieldIfDue()
   }
   return parts.join('')
@@ -105,7 +113,7 @@ export interface Edit {
 /** Reads what `renderPatch` or `git diff` wrote. */
 export function readPatch(text: string): { edits: Edit[]; omitted: string[] } {
   // Not with the `m` flag, for which a carriage return in a file would also start a line.
-  const sections = text.split(/(?<=^|\n)(?=diff --git )/)
+  const sections = text.split(/(?=diff --git )(?<=\n)/)
   const notes = sections[0]?.startsWith(OMITTED) ? sections[0].trimEnd().split('\n') : []
   return {
     omitted: notes.map((line) => JSON.parse(line.slice(OMITTED.length))),

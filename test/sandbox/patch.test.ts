@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
 import { Pages, received } from '../../src/sandbox/channel/changes'
+import { withKnown, withoutKnown } from '../../src/sandbox/channel/known-changes'
 import { readPatch, renderPatch } from '../../src/sandbox/patch'
 import { temporaryFolder } from '../support'
 
@@ -120,6 +121,28 @@ test('many changes arrive whole and in order, in pages of about a megabyte', asy
     files.map(({ path }) => [path, true]),
   )
   expect(pageOf).toHaveBeenCalledTimes(2)
+})
+
+test('only the changes that the host lacks are sent again, and a difference of any kind is one', () => {
+  const state = (text, mode = 'file') => ({ mode, data: Buffer.from(text) })
+  const first = { path: 'a', before: state('x'), after: state('yz') }
+  const known = withKnown(withoutKnown({ files: [first], omitted: [] }, []), new Map())
+  const others = [
+    { ...first, path: 'b' },
+    { ...first, after: state('zy') },
+    { ...first, after: state('yz', 'executable') },
+    { ...first, before: state('x', 'link') },
+    { ...first, before: state('xy'), after: state('z') },
+    { path: 'a', after: state('xyz') },
+    { path: 'a', before: state('xyz') },
+  ]
+  const files = others.toSpliced(3, 0, { ...first })
+
+  const sent = withoutKnown({ files, omitted: [] }, [...known.keys()])
+
+  expect(sent.files).toEqual(others)
+  expect([...withKnown(sent, known).values()]).toEqual(files)
+  expect(() => withKnown(sent, new Map())).toThrow('did not send')
 })
 
 test('pages that never end are refused', async () => {

@@ -58,7 +58,7 @@ async function readDetail(dir: string, id: string): Promise<Detail> {
 }
 
 function fitted(whole: Detail, id: string, room: number): { detail: Detail; size: number } {
-  const size = JSON.stringify(whole).length
+  const size = (whole.diff?.length ?? 0) > room ? Infinity : JSON.stringify(whole).length
   if (size <= room) return { detail: whole, size }
   const note = `Long texts are cut short here. The run's attempts/${id} has them whole.`
   for (const most of CUTS) {

@@ -9,15 +9,13 @@ export type PatchContext = Pick<Caller, 'dist' | 'secretStore'>
 /** For the record. The files are masked first, since a hunk could cut a long value and leave a part of it. */
 export async function recordedPatch(changes: Changes, context: PatchContext, onMasked?: () => void): Promise<string> {
   const { masker } = context.secretStore
-  const noting = <Value>(masked: Value, original: Value): Value => {
-    if (masked !== original) onMasked?.()
-    return masked
-  }
-  const mask = (state?: FileState): FileState | undefined =>
-    state && { ...state, data: noting(masker.bytes(state.data), state.data) }
+  const mask = (state?: FileState): FileState | undefined => state && { ...state, data: masker.bytes(state.data) }
   const files: FileChange[] = []
-  for (const { path, before, after } of changes.files) {
-    files.push({ path: noting(masker.text(path), path), before: mask(before), after: mask(after) })
+  for (const file of changes.files) {
+    const [path, before, after] = [masker.text(file.path), mask(file.before), mask(file.after)]
+    const isSame = path === file.path && before?.data === file.before?.data && after?.data === file.after?.data
+    if (!isSame) onMasked?.()
+    files.push(isSame ? file : { path, before, after })
     await yieldIfDue()
   }
   return render({ files, omitted: changes.omitted.map((path) => masker.text(path)) }, context)

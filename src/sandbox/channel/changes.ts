@@ -56,12 +56,16 @@ export async function received<Whole extends WithFiles>(
       files.push(file)
       bytes += sizeOf(file)
     }
-    if (bytes > LIMITS.messageBytes) throw new Error('The sandbox sent more files than its limits allow.')
+    requireWithinLimit(bytes)
     if (page.next === undefined) return { ...whole, files }
   }
 }
 
-function sizeOf({ path, before, after }: FileChange): number {
+export function requireWithinLimit(bytes: number): void {
+  if (bytes > LIMITS.messageBytes) throw new Error('The sandbox sent more files than its limits allow.')
+}
+
+export function sizeOf({ path, before, after }: FileChange): number {
   return FILE_OVERHEAD + path.length + (before?.data.length ?? 0) + (after?.data.length ?? 0)
 }
 

@@ -4,7 +4,6 @@
 
 import type { Identity } from '../layout.js'
 import type {
-  Changes,
   Collected,
   CollectOptions,
   DockerSpec,
@@ -19,6 +18,7 @@ import type { FileWrite } from '../workspace/files.js'
 import type { InheritedIgnores } from '../workspace/gitignore.js'
 import type { Places } from '../workspace/paths.js'
 import type { Page, Sent } from './changes.js'
+import type { NewChanges } from './known-changes.js'
 
 export type Opening = { kind: 'control' } | ({ kind: 'relay'; id: number } & Origin)
 
@@ -77,9 +77,10 @@ export interface SupervisorCalls {
   /** `watched`: a process of the agent's could change these, and `observe` will say whether it did. */
   place(writes: FileWrite[], isCopy: boolean): Promise<{ watched: boolean }>
   markBaseline(): Promise<void>
-  changes(): Promise<Sent<Changes>>
+  /** `known` has the ids of the changes that the host has already. */
+  changes(known: string[]): Promise<Sent<NewChanges>>
   beginTurn(options: TurnOptions): Promise<void>
-  endTurn(): Promise<Omit<TurnEffects, 'changes'> & { changes: Sent<Changes> }>
+  endTurn(known: string[]): Promise<Omit<TurnEffects, 'changes'> & { changes: Sent<NewChanges> }>
   collect(path: string, options: CollectOptions): Promise<Sent<Collected>>
   /** More of the files that one of those three calls began to send. */
   page(number: number): Promise<Page>

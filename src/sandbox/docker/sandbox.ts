@@ -2,7 +2,8 @@ import { addAbortListener } from 'node:events'
 import type { Readable } from 'node:stream'
 import { Failure, InfrastructureError, messageOf } from '../../failure/failure.js'
 import { type Answer, type Arguments, Disconnected, type Peer } from '../../rpc/peer.js'
-import { type Page, received } from '../channel/changes.js'
+import { type Page, received, type Sent } from '../channel/changes.js'
+import { type KnownChanges, type NewChanges, withKnown } from '../channel/known-changes.js'
 import type { Settings, SupervisorCalls } from '../channel/protocol.js'
 import { batchesOfChanges, batchesOfEntries, copyOf } from '../host/batches.js'
 import type { SupervisorStreams } from '../host/supervisor-streams.js'
@@ -46,6 +47,7 @@ export class DockerSandbox implements Sandbox {
   readonly #peer: Peer<SupervisorCalls>
   readonly #options: DockerSandboxOptions
   #disk: DiskWatch | undefined
+  #known: KnownChanges = new Map()
   /** Whether code of the agent's may have run here, and whether as root. Only root can end the supervisor. */
   #exposure: 'none' | 'agent' | 'root' = 'none'
   #isAgentRoot = false
@@ -148,7 +150,8 @@ export class DockerSandbox implements Sandbox {
   }
 
   async changes(): Promise<Changes> {
-    return received<Changes>(await this.#within(ANSWER_TIMEOUT_MS.changes, this.#call('changes')), this.#page)
+    const known = this.#known
+    return this.#receive(await this.#within(ANSWER_TIMEOUT_MS.changes, this.#call('changes', [...known.keys()])), known)
   }
 
   beginTurn(options: TurnOptions): Promise<void> {
@@ -156,9 +159,10 @@ export class DockerSandbox implements Sandbox {
   }
 
   async endTurn(): Promise<TurnEffects> {
-    const effects = await this.#within(ANSWER_TIMEOUT_MS.changes, this.#call('endTurn'))
+    const known = this.#known
+    const effects = await this.#within(ANSWER_TIMEOUT_MS.changes, this.#call('endTurn', [...known.keys()]))
     this.#needsLastLook ||= effects.leftRunning || effects.hasAlteredTool
-    return { ...effects, changes: await received<Changes>(effects.changes, this.#page) }
+    return { ...effects, changes: await this.#receive(effects.changes, known) }
   }
 
   async shell(env: Record<string, string>): Promise<number> {
@@ -196,6 +200,13 @@ export class DockerSandbox implements Sandbox {
 
   readonly #page = (number: number): Promise<Page> =>
     this.#within(ANSWER_TIMEOUT_MS.changes, this.#call('page', number))
+
+  /** `known` is as it was when the call began, since another may have ended meanwhile. */
+  async #receive(sent: Sent<NewChanges>, known: KnownChanges): Promise<Changes> {
+    const changes = await received<NewChanges>(sent, this.#page)
+    this.#known = withKnown(changes, known)
+    return { files: [...this.#known.values()], omitted: changes.omitted, lacksExisting: changes.lacksExisting }
+  }
 
   #watchDisk(): void {
     const { diskBytes } = this.#options

@@ -3,8 +3,8 @@ import { dirname } from 'node:path'
 import { Pages } from '../channel/changes.js'
 import type { Settings, SupervisorCalls } from '../channel/protocol.js'
 import { BASELINE, ROOT, RUNTIME_FOLDER } from '../layout.js'
-import type { Observations } from '../sandbox.js'
-import { withoutAddition } from '../trust/temporary-edits.js'
+import type { Changes, Observations } from '../sandbox.js'
+import { removerOf } from '../trust/temporary-edits.js'
 import { fileClock } from '../workspace/file-clock.js'
 import { Files, type Rights, realPathOf } from '../workspace/files.js'
 import { resolvePath } from '../workspace/paths.js'
@@ -46,13 +46,17 @@ export class FileCalls {
   constructor(settings: Settings, account: Account, rights: Rights, searchPath: () => string) {
     const files = new Files(account, rights)
     const pages = new Pages()
+    const send = async (changes: Changes, known: string[]): ReturnType<SupervisorCalls['changes']> => {
+      const { withoutKnown } = await import(/* webpackMode: "eager" */ '../channel/known-changes.js')
+      return pages.sent(withoutKnown(changes, known))
+    }
     this.#account = account
     this.#hasRun = settings.hasLayerFiles
     this.#copies = new Copies(files, () => this.#isAgentRunning())
     this.#load = async () => {
       const { ChangeWatcher } = await import(/* webpackMode: "eager" */ '../workspace/watcher.js')
       const watched = { places: account, rights, searchPath, roots: () => this.#writableFolders(searchPath()) }
-      const clean = (data: Buffer): Buffer => withoutAddition(data, settings.extra)
+      const clean = removerOf(settings.extra)
       const revision = (): number | undefined =>
         this.#writersUnderWay + otherProcesses().length > 0 ? undefined : this.#revision
       const options = { ...watched, store: BASELINE, since: BEGAN, ignores: settings.ignores, clean, revision }
@@ -85,12 +89,12 @@ export class FileCalls {
         ;(await this.watcher()).beginTurn(options)
         this.#earlier = new Set(otherProcesses())
       },
-      endTurn: async () => {
+      endTurn: async (known) => {
         this.#hasLeftAny ||= otherProcesses().some((pid) => !this.#earlier.has(pid) && statusOf(pid))
         const effects = (await this.watcher()).endTurn()
-        return { ...effects, changes: pages.sent(effects.changes) }
+        return { ...effects, changes: await send(effects.changes, known) }
       },
-      changes: async () => pages.sent((await this.watcher()).changes()),
+      changes: async (known) => send((await this.watcher()).changes(), known),
     }
   }
 

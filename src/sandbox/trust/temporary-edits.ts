@@ -14,11 +14,13 @@ export function withoutAdditions(data: Buffer): Buffer {
   return end < 0 ? data : Buffer.concat([data.subarray(0, begin), data.subarray(end + END.length)])
 }
 
-/** For a file that the agent can write, and so could mark its own lines as ours: without exactly this block. */
-export function withoutAddition(data: Buffer, text: string): Buffer {
+/** For files that the agent can write, and so could mark its own lines as ours: takes out exactly this block. */
+export function removerOf(text: string): (data: Buffer) => Buffer {
   const block = Buffer.from(BEGIN + text + END)
-  const at = data.indexOf(block)
-  return at < 0 ? data : Buffer.concat([data.subarray(0, at), data.subarray(at + block.length)])
+  return (data) => {
+    const at = data.indexOf(block)
+    return at < 0 ? data : Buffer.concat([data.subarray(0, at), data.subarray(at + block.length)])
+  }
 }
 
 export function readIfThere(path: string): Buffer | undefined {

@@ -104,20 +104,26 @@ export class Files {
   place(writes: readonly FileWrite[], isCopy = true): void {
     // A link at the path itself is replaced, not followed.
     const locate = (path: string): string => join(realPathOf(dirname(path)), basename(path))
-    for (const { path, kind, data } of writes) {
-      this.#at('copy to', path, locate, (real) => {
-        if (kind === 'more') return writeRegularFile(real, Buffer.from(data, 'base64'), { append: true })
-        if (kind === 'folder' && this.#isFolder(real)) return
-        this.observer?.beforeWrite(real, isCopy)
-        openFolder(dirname(real))
-        removeTree(real)
-        if (kind === 'nothing') return this.#removeEmptyFolders(real)
-        mkdirSync(dirname(real), { recursive: true })
-        if (kind === 'folder') mkdirSync(real)
-        else if (kind === 'link') symlinkSync(data, real)
-        else writeRegularFile(real, Buffer.from(data, 'base64'), { mode: kind === 'executable' ? 0o755 : 0o644 })
-      })
+    // Once for all, since a change of rights interrupts every thread.
+    this.#rights.act(() => {
+      for (const write of writes)
+        this.#within('copy to', write.path, locate, (real) => this.#place(real, write, isCopy))
+    })
+  }
+
+  #place(real: string, { kind, data }: FileWrite, isCopy: boolean): void {
+    if (kind === 'folder' && this.#isFolder(real)) return
+    if (kind !== 'more') {
+      this.observer?.beforeWrite(real, isCopy)
+      const hasFolder = openFolder(dirname(real))
+      if (lstatSync(real, { throwIfNoEntry: false })) removeTree(real)
+      if (!hasFolder && kind !== 'nothing') mkdirSync(dirname(real), { recursive: true })
     }
+    const writing = { append: kind === 'more', mode: kind === 'executable' ? 0o755 : 0o644 }
+    if (kind === 'nothing') this.#removeEmptyFolders(real)
+    else if (kind === 'folder') mkdirSync(real)
+    else if (kind === 'link') symlinkSync(data, real)
+    else writeRegularFile(real, Buffer.from(data, 'base64'), writing)
   }
 
   #read(real: string, maxBytes: number): Buffer {
@@ -139,12 +145,15 @@ export class Files {
   }
 
   #at<T>(verb: string, path: string, locate: (path: string) => string, work: (real: string) => T): T {
+    return this.#rights.act(() => this.#within(verb, path, locate, work))
+  }
+
+  /** Call it with the agent's rights. */
+  #within<T>(verb: string, path: string, locate: (path: string) => string, work: (real: string) => T): T {
     try {
-      return this.#rights.act(() => {
-        const real = locate(resolvePath(this.#places, path))
-        if (!this.#rights.permits(real)) throw new Error("it leads outside the sandbox's own files")
-        return work(real)
-      })
+      const real = locate(resolvePath(this.#places, path))
+      if (!this.#rights.permits(real)) throw new Error("it leads outside the sandbox's own files")
+      return work(real)
     } catch (error) {
       const reason = REASONS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error)
       throw new Error(`Cannot ${verb} ${path} in the sandbox: ${reason}.`)
@@ -156,10 +165,12 @@ function modeAt(path: string): FileState['mode'] {
   return (orUndefined(() => lstatSync(path).mode) ?? 0) & 0o100 ? 'executable' : 'file'
 }
 
-/** A folder that the agent made read-only must not keep hidden tests out. */
-function openFolder(path: string): void {
-  const mode = orUndefined(() => lstatSync(path).mode)
-  if (mode !== undefined && (mode & 0o700) !== 0o700) orUndefined(() => chmodSync(path, mode | 0o700))
+/** A folder that the agent made read-only must not keep hidden tests out. False if no folder is there. */
+function openFolder(path: string): boolean {
+  const stats = orUndefined(() => lstatSync(path))
+  if (!stats?.isDirectory()) return false
+  if ((stats.mode & 0o700) !== 0o700) orUndefined(() => chmodSync(path, stats.mode | 0o700))
+  return true
 }
 
 /** Resolves links as far as the path exists. */

@@ -29,8 +29,9 @@ export function readRegularFile(path: string, maxBytes: number): Buffer {
 
 export function writeRegularFile(path: string, data: Uint8Array | string, { append = false, mode = 0o644 } = {}): void {
   const flags = constants.O_WRONLY | constants.O_CREAT | (append ? constants.O_APPEND : 0)
-  withRegularFile(path, flags, mode, (descriptor) => {
-    if (!append) ftruncateSync(descriptor)
+  withRegularFile(path, flags, mode, (descriptor, size) => {
+    // ext4 writes a truncated file to the disk as it is closed.
+    if (!append && size > 0) ftruncateSync(descriptor)
     writeFileSync(descriptor, data)
   })
 }

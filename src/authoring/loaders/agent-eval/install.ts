@@ -1,3 +1,4 @@
+import { isObject, jsonIn, objectOf } from '../../../providers/json.js'
 import type { Grader, Turn } from '../../context.js'
 import { inconclusive } from '../../inconclusive.js'
 
@@ -15,23 +16,23 @@ export function dependenciesOf(manifest: Record<string, unknown>): string {
 
 /** Installs the packages that the agent asked for. Gives the folder that still has the fixture's own Vitest. */
 export async function installChanges(g: Grader, dependencies: string, { edited }: Turn): Promise<string> {
-  const manifest = objectIn((await g.exec('cat package.json')).stdout)
+  const manifest = jsonIn((await g.exec('cat package.json')).stdout)
   // npm could install nothing from a broken one. The tests say whether that matters.
-  if (!manifest || dependenciesOf(manifest) === dependencies) return 'node_modules'
+  if (!isObject(manifest) || dependenciesOf(manifest) === dependencies) return 'node_modules'
   // A package's scripts, or those of a git dependency, could rewrite the runner.
   const { exitCode, stdout } = await g.exec(
     `mkdir ${RUNNER} && cp -a node_modules ${RUNNER} && npm install --json --ignore-scripts --git=false --no-audit --no-fund`,
   )
   // With settings of its own, the agent could make any registry fail.
-  if (exitCode !== 0 && !edited?.includes('.npmrc')) await refuseOutage(g, Object(objectIn(stdout)?.error))
+  if (exitCode !== 0 && !edited?.includes('.npmrc')) await refuseOutage(g, objectOf(objectOf(jsonIn(stdout)).error))
   return `${RUNNER}/node_modules`
 }
 
 /** A package that does not exist, or a dead URL, is the agent's mistake. A registry that is down is not. */
 async function refuseOutage(g: Grader, { code, summary }: Record<string, unknown>): Promise<void> {
   if (!UNAVAILABLE.test(String(code))) return
-  const settings = objectIn((await g.exec('npm config list --json')).stdout)
-  const registries = Object.entries(settings ?? {}).flatMap(([key, url]) => (/(^|:)registry$/.test(key) ? url : []))
+  const settings = objectOf(jsonIn((await g.exec('npm config list --json')).stdout))
+  const registries = Object.entries(settings).flatMap(([key, url]) => (/(^|:)registry$/.test(key) ? url : []))
   const failed = originIn(summary)
   if (failed && registries.some((url) => originIn(url) === failed))
     throw inconclusive(
@@ -42,12 +43,4 @@ async function refuseOutage(g: Grader, { code, summary }: Record<string, unknown
 function originIn(text: unknown): string | undefined {
   const [url = ''] = /https?:\/\/\S+/.exec(String(text)) ?? []
   return URL.canParse(url) ? new URL(url).origin : undefined
-}
-
-function objectIn(json: string): Record<string, unknown> | undefined {
-  try {
-    return Object(JSON.parse(json))
-  } catch {
-    return undefined
-  }
 }
