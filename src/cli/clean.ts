@@ -7,7 +7,7 @@ import { ProjectTags } from '../sandbox/docker/image-tags.js'
 
 /** It loads no eval, so it also works in a project whose evals are broken. */
 export async function cleanCommand({ log }: Caller, flags: { config?: string }): Promise<number> {
-  const { root } = await findProject(flags.config)
+  const { root } = findProject(flags.config)
   const tags = new ProjectTags(await connect(), root)
   await sweep()
   const counts = { removed: 0, byRun: 0, byProject: 0 }

@@ -31,7 +31,7 @@ export async function loadProject(
   const threads = new ThreadPool(caller.dist)
   try {
     threads.warm(1)
-    const project = await findProject(config)
+    const project = findProject(config)
     // Held back until we know which variables are secrets.
     let output = ''
     // The planner's modules load while the thread reads the user's files.

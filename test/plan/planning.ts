@@ -24,7 +24,7 @@ export async function planOf(files, { config = undefined, ...selection }: Record
   const { dir } = createProject(files)
   process.chdir(dir)
   try {
-    const project = await findProject(config)
+    const project = findProject(config)
     const declarations = structuredClone(await new Loader(project, `${REPOSITORY}/src`).declarations())
     const everything = { filters: [], environments: [], harnesses: [], inCi: false }
     return await makePlan(project.root, declarations, { ...everything, ...selection }, new Policies())

@@ -6,6 +6,7 @@ import { NOT_SET } from '../../plan/secret-values.js'
 import type { RunRecord } from '../../records/schema.js'
 import { isOneOfSeveral } from '../../report/verdict/cells.js'
 import { cancellation } from '../../run/process/caller.js'
+import { importAhead } from '../../run/process/import-ahead.js'
 import { artifactClient } from '../github/artifacts.js'
 import { projectFor } from '../project.js'
 import { STATE } from '../state.js'
@@ -14,18 +15,24 @@ import { whyNoSecrets } from '../trigger.js'
 
 /** By then the first container has been asked for, and this thread has time to load GitHub's libraries. */
 const HEAD_START_MS = 150
+const LIBRARIES = [() => import('../../gateway/tunnel/authority.js'), artifactClient, () => import('../github/api.js')]
 
 export async function runCommand(step: Step): Promise<number> {
   const { inputs, trigger } = step
   const { out, shard, concurrency, verbose } = inputs
   // These load while another thread reads the user's files.
-  const [opened, { run }, { conclude }, { baselineFor }, { imageCache }, { show, deliver }] = await Promise.all([
-    projectFor(step),
+  const opening = projectFor(step)
+  const importing = Promise.all([
     import('../../run/run.js'),
     import('../../run/conclusion.js'),
     import('../baseline.js'),
     import('../image-cache.js'),
     import('../publish.js'),
+  ])
+  importing.then(() => importAhead(opening, LIBRARIES)).catch(() => {})
+  const [opened, [{ run }, { conclude }, { baselineFor }, { imageCache }, { show, deliver }]] = await Promise.all([
+    opening,
+    importing,
   ])
   using loaded = opened
   const handover = shard && (await (await import('../handover.js')).planFollowedBy(step, loaded, shard))
