@@ -111,7 +111,7 @@ export async function signing() {
   )
   const project = scriptedProject(`const hosts = ['s3.aws.test']
     const env = { ...secret.aws({ hosts, region: 'us-east-1' }), KEY: secret.fromEnv('KEY', { hosts }) }
-    evaluate('calls', { environment: { env, routes: ${JSON.stringify(s3.routes)} } }, async (c) => {
+    evaluate('calls', { runs: 5, environment: { env, routes: ${JSON.stringify(s3.routes)} } }, async (c) => {
       await c.exec('truncate -s 512M /tmp/large')
       for (const [at, call] of ${JSON.stringify(calls)}.entries()) {
         const began = performance.now()
@@ -121,12 +121,14 @@ export async function signing() {
     })`)
   const value = (bytes) => randomBytes(bytes).toString('hex')
   const env = { KEY: value(20), AWS_ACCESS_KEY_ID: `AKIA${value(8).toUpperCase()}`, AWS_SECRET_ACCESS_KEY: value(20) }
-  const { run } = await command(project, ['run', '--runs', '5', '--concurrency', '1'], env)
-  const timeOf = (at) => median(run.attempts.map(({ scores }) => scores[at]))
-  return Object.keys(loads).map((load, at) =>
-    row(`${load}, signed for AWS`, [timeOf(2 * at), timeOf(2 * at + 1)], {
-      peerName: 'with a brokered key',
-      unit: 'ms',
+  const runs = {
+    'the command': (await command(project, ['run', '--concurrency', '1'], env)).run,
+    'the Action': succeeded(await runAction(project, { env, inputs: { concurrency: 1 } })).records.run,
+  }
+  return Object.keys(loads).flatMap((load, at) =>
+    Object.entries(runs).map(([name, { attempts }]) => {
+      const pair = [2 * at, 2 * at + 1].map((call) => median(attempts.map(({ scores }) => scores[call])))
+      return row(`${load}, signed for AWS, through ${name}`, pair, { peerName: 'with a brokered key', unit: 'ms' })
     }),
   )
 }

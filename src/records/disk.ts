@@ -1,6 +1,7 @@
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { Failure, InfrastructureError, messageOf } from '../failure/failure.js'
+import { slicesOf } from './long-text.js'
 
 let drafts = 0
 
@@ -35,7 +36,8 @@ export function replaceFile(path: string, text: Content): Promise<void> {
 export function placeFolder(path: string, files: Record<string, string | Buffer>): Promise<void> {
   return replace(path, async (draft) => {
     for (const folder of new Set(Object.keys(files).map(dirname))) await mkdir(join(draft, folder), { recursive: true })
-    for (const [name, content] of Object.entries(files)) await writeFile(join(draft, name), content)
+    for (const [name, content] of Object.entries(files))
+      await writeFile(join(draft, name), typeof content === 'string' ? slicesOf(content) : content)
   })
 }
 

@@ -18,12 +18,18 @@ export async function maskLongText(text: string, masker: Masker): Promise<string
   return maskedBare === bare ? masked : maskedBare
 }
 
-/** A slice ends with a line, as no escape goes past one. */
-async function inSlices(text: string, change: (slice: string) => string): Promise<string> {
-  let changed = ''
+/** A slice ends with a line, as no escape and no character goes past one. */
+export function* slicesOf(text: string): Generator<string> {
   for (let at = 0, end = 0; at < text.length; at = end) {
     end = text.indexOf('\n', at + SLICE) + 1 || text.length
-    changed += change(text.slice(at, end))
+    yield text.slice(at, end)
+  }
+}
+
+async function inSlices(text: string, change: (slice: string) => string): Promise<string> {
+  let changed = ''
+  for (const slice of slicesOf(text)) {
+    changed += change(slice)
     await setImmediate()
   }
   return changed

@@ -50,7 +50,10 @@ export async function renderPatch(
     }
     await yieldIfDue()
   }
-  return parts.join('')
+  const patch = parts.join('')
+  // What the caller does with a long patch takes as long again.
+  await yieldIfDue()
+  return patch
 }
 
 /** `packed` takes the place of a binary file's new content. */

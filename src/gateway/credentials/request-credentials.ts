@@ -23,7 +23,9 @@ export interface RequestContext {
   onError(error: unknown): void
 }
 
-const loadSigning = (): Promise<typeof import('./signed-request.js')> => import('./signed-request.js')
+let signing: Promise<typeof import('./signed-request.js')> | undefined
+/** Even of a module that is loaded, `import()` costs more than a signature. */
+const loadSigning = (): NonNullable<typeof signing> => (signing ??= import('./signed-request.js'))
 
 /**
  * One request's use of credentials that are renewed or signed with. They are swapped like any key, so that the same

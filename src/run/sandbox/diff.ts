@@ -9,14 +9,16 @@ export type PatchContext = Pick<Caller, 'dist' | 'secretStore'>
 /** For the record. The files are masked first, since a hunk could cut a long value and leave a part of it. */
 export async function recordedPatch(changes: Changes, context: PatchContext, onMasked?: () => void): Promise<string> {
   const { masker } = context.secretStore
-  const mask = (state?: FileState): FileState | undefined => state && { ...state, data: masker.bytes(state.data) }
+  const mask = async (state?: FileState): Promise<FileState | undefined> => {
+    await yieldIfDue()
+    return state && { ...state, data: masker.bytes(state.data) }
+  }
   const files: FileChange[] = []
   for (const file of changes.files) {
-    const [path, before, after] = [masker.text(file.path), mask(file.before), mask(file.after)]
+    const [path, before, after] = [masker.text(file.path), await mask(file.before), await mask(file.after)]
     const isSame = path === file.path && before?.data === file.before?.data && after?.data === file.after?.data
     if (!isSame) onMasked?.()
     files.push(isSame ? file : { path, before, after })
-    await yieldIfDue()
   }
   return render({ files, omitted: changes.omitted.map((path) => masker.text(path)) }, context)
 }
