@@ -24,6 +24,9 @@ export const SCENARIOS = {
   'Unchanged, 20 cells at 50%': { rates: Array(20).fill(0.5), most: 0.05, share: 0.25 },
   'Unchanged, on 3 shards': { shards: 3, most: 0.05 },
   'Every cell falls 15 points, on 3 shards': { shards: 3, change: allFall },
+  'One eval is edited, and its rate stays': { edited: [8], most: 0.05 },
+  'Every eval is edited, and the rates stay': { edited: [...REFERENCE.keys()], most: 0.05 },
+  'One eval is edited, and falls from 90% to 30%': { edited: [8], change: oneFalls, least: 0.85 },
   'Unchanged, runs: 5': { cell: { runs: 5, gate: 0 }, most: 0.05 },
   'One cell falls from 90% to 30%, runs: 5': { cell: { runs: 5, gate: 0 }, change: oneFalls },
   'One cell falls from 90% to 30%, runs: 10': { cell: { runs: 10, gate: 0 }, change: oneFalls },
@@ -63,11 +66,15 @@ export function attempt(rule, cells, passes, random, atOnce = AT_ONCE) {
 }
 
 function oneRun(
-  { rates = REFERENCE, change = (same) => same, nights = 14, sway = 0, shards = 1, cell = AUTO },
+  { rates = REFERENCE, change = (same) => same, nights = 14, sway = 0, shards = 1, cell = AUTO, edited = [] },
   random,
 ) {
   const tonight = () => sway * (2 * random() - 1)
-  const cells = rates.map((_, at) => ({ ...cell, id: String(at) }))
+  const cells = rates.map((_, at) => ({
+    ...cell,
+    id: String(at),
+    fingerprints: { code: edited.includes(at) ? 'new' : 'old' },
+  }))
   const shifts = Array.from({ length: nights }, tonight)
   const pointsOf = (rate) =>
     shifts.map((shift, night) => {
@@ -75,8 +82,8 @@ function oneRun(
       for (let run = 0; run < 5; run++) if (random() < rate + shift) passed++
       return { id: String(night), passed, total: 5 }
     })
-  const history = { runs: [], cells: cells.map(({ id }) => ({ cell: id, points: pointsOf(rates[id]) })) }
-  const rule = ruleOf({ cells, attempts: [], history })
+  const history = { runs: [], cells: cells.map(({ id }) => ({ cell: id, code: 'old', points: pointsOf(rates[id]) })) }
+  const rule = ruleOf({ cells, attempts: [], history, failOn: ['regression'] })
 
   const [now, shift] = [change(rates), tonight()]
   const results = Array.from({ length: shards }).flatMap((_, shard) => {

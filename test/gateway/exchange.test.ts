@@ -83,6 +83,7 @@ test('no other spelling of the endpoint lets the tokens out', async () => {
     '/oauth/./token',
     '/oauth%2ftoken',
     '/oauth/token%20',
+    '/oauth/token%0a',
   ]) {
     expect((await ask(path)).text, path).not.toContain(REFRESH)
   }

@@ -1,10 +1,8 @@
-import { readFileSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { makeRunFolder, sweepFolders } from '../host/run-folder.js'
-import { type HostEntry, inMemory } from '../host-files/entries.js'
+import type { HostEntry } from '../host-files/entries.js'
 import { once } from '../host-files/host-files.js'
 import { keyOf, LayerReader } from '../host-files/layer-reader.js'
-import { LIMITS } from '../limits.js'
 import {
   type BackendOptions,
   type DockerSpec,
@@ -16,14 +14,14 @@ import {
 } from '../sandbox.js'
 import { type Base, baseOf } from './base-image.js'
 import { connect, type Engine } from './engine.js'
+import { ImageNames, type NamedImage, recipeOf } from './image-names.js'
 import { sweepRunTags } from './image-tags.js'
 import { type DockerImage, type EngineImage, IMAGE_LABEL, ImageStore } from './images.js'
 import { withImageDefaults } from './inherit.js'
 import { Launcher } from './launcher.js'
 import type { DockerSandbox } from './sandbox.js'
+import { areFew, StartFiles } from './start-files.js'
 import { sweepContainers } from './sweep.js'
-
-type Named = Pick<DockerImage, 'key' | 'recipe' | 'spec'>
 
 export class DockerBackend implements SandboxBackend {
   readonly #engine: Engine
@@ -33,13 +31,13 @@ export class DockerBackend implements SandboxBackend {
   readonly #launcher: Launcher
   readonly #store: ImageStore
   readonly #layers: LayerReader
+  readonly #names: ImageNames
   readonly #bases = new Map<string, Promise<Base>>()
   readonly #committed = new Map<string, Promise<EngineImage>>()
-  readonly #startFiles = new Map<string, Promise<HostEntry[] | undefined>>()
+  readonly #startFiles = new StartFiles()
+  /** The recipes that `downloadAhead` has dealt with. */
+  readonly #foreseen = new Set<string>()
   readonly #swept: Promise<unknown>
-  #bytesInMemory = 0
-  /** The supervisor leaves accounts and the baseline in an image, so another version of it needs other images. */
-  #format: string | undefined
   #cores: Promise<number> | undefined
 
   private constructor(engine: Engine, options: BackendOptions) {
@@ -47,6 +45,7 @@ export class DockerBackend implements SandboxBackend {
     this.#options = options
     this.#folder = makeRunFolder(options.runId)
     this.#layers = new LayerReader(options, this.#folder)
+    this.#names = new ImageNames(options.supervisor)
     this.#launcher = new Launcher(engine, options, this.#folder)
     this.#store = new ImageStore(engine, options, this.#closing.signal)
     // What cannot be swept now does this run no harm.
@@ -73,16 +72,15 @@ export class DockerBackend implements SandboxBackend {
 
   async derive(image: DockerImage, layer: Layer): Promise<DockerImage> {
     const { entries, digest, ignores = image.ignores } = await this.#layers.read(layer, image.spec)
-    const names = this.#namesOver(image, digest, layer.work?.identity)
-    const { key } = names
+    const names = this.#names.over(image, digest, layer.work?.identity)
     const files = [...image.startFiles, ...entries]
-    const startFiles = layer.work ? undefined : await once(this.#startFiles, key, () => this.#keptInMemory(files))
+    const startFiles = layer.work ? undefined : await this.#startFiles.of(names.key, files)
     if (!startFiles) return this.#commit({ ...image, ...names, ignores }, files, layer.work)
 
     // An image that may hold the project is better handed to the agent once than in every attempt.
     const mayHoldProject = 'dockerfile' in image.spec.from || image.spec.workdir !== undefined
     const parent =
-      mayHoldProject && !image.isSetUp ? await this.#commit({ ...image, ...this.#namesOver(image) }, []) : image
+      mayHoldProject && !image.isSetUp ? await this.#commit({ ...image, ...this.#names.over(image) }, []) : image
     return { ...parent, ...names, ignores, startFiles }
   }
 
@@ -113,13 +111,15 @@ export class DockerBackend implements SandboxBackend {
     const { recipe, isInEngine } = await this.#base(spec)
     if (isInEngine && !cache) return
     // Without the base there are no keys yet, and the engine has nothing that was made on it.
-    let image: Named = isInEngine ? await this.baseImage(spec) : { key: '', recipe: recipeOf(recipe, spec), spec }
+    let image: NamedImage = isInEngine ? await this.baseImage(spec) : { key: '', recipe: recipeOf(recipe, spec), spec }
     for (const layer of layers) {
       const { work } = layer
       if (work?.shareable === false) return
       const { entries, digest } = await this.#layers.read(layer, image.spec)
-      image = { ...image, ...this.#namesOver(image, digest, work?.identity) }
-      if ((!work && areFew(entries)) || (isInEngine && (await this.#store.has(image.key)))) continue
+      image = { ...image, ...this.#names.over(image, digest, work?.identity) }
+      if (this.#foreseen.has(image.recipe) || (!work && areFew(entries))) continue
+      this.#foreseen.add(image.recipe)
+      if (isInEngine && (await this.#store.has(image.key))) continue
       const isCached = cache?.downloadAhead(image.recipe) ?? Promise.resolve(false)
       if (!isInEngine) void isCached.then((isFound) => isFound || work?.fetchAhead?.(spec))
     }
@@ -133,24 +133,6 @@ export class DockerBackend implements SandboxBackend {
       () => Infinity,
     )
     return Math.min(cpus, await this.#cores)
-  }
-
-  /** The key and the recipe of an image that is made on top of this one. */
-  #namesOver({ key, recipe, spec }: Named, ...more: unknown[]): Omit<Named, 'spec'> {
-    this.#format ??= keyOf(readFileSync(this.#options.supervisor, 'latin1'))
-    return {
-      key: keyOf(this.#format, key, spec.user, spec.workdir, ...more),
-      recipe: keyOf(this.#format, recipe, ...more),
-    }
-  }
-
-  async #keptInMemory(files: readonly HostEntry[]): Promise<HostEntry[] | undefined> {
-    const bytes = bytesOf(files)
-    if (!areFew(files) || this.#bytesInMemory + bytes > LIMITS.startFileBytesInRun) return undefined
-    this.#bytesInMemory += bytes
-    const kept: HostEntry[] = []
-    for (const file of files) kept.push(await inMemory(file))
-    return kept
   }
 
   /** `image` has its parent's id, and already its own key. */
@@ -176,17 +158,4 @@ export class DockerBackend implements SandboxBackend {
       await Promise.all(started.map((sandbox) => sandbox.stop()))
     }
   }
-}
-
-function recipeOf(base: string, { user, workdir, inherit }: DockerSpec): string {
-  return keyOf(base, user, workdir, inherit)
-}
-
-/** A few files are written sooner than an image is made, and an edit to them then leaves nothing behind. */
-function areFew(files: readonly HostEntry[]): boolean {
-  return files.length <= LIMITS.startFiles && bytesOf(files) <= LIMITS.startFileBytes
-}
-
-function bytesOf(files: readonly HostEntry[]): number {
-  return files.reduce((sum, { size }) => sum + size, 0)
 }
