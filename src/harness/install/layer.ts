@@ -8,7 +8,7 @@ import { Installer, type Platform } from './installer.js'
 export { Fetcher } from './fetch.js'
 
 /** Raise it when an agent is installed differently, so that cached images are made anew. */
-const RECIPES = 2
+const INSTALL_FORMAT = 2
 
 /**
  * The layer that holds an agent. The host fetches it and the sandbox gets only its files, so neither a registry's
@@ -28,7 +28,7 @@ export function agentLayer(
   return {
     files: [],
     work: {
-      identity: [RECIPES, kind, version, ...(sha256 ?? [])],
+      identity: [INSTALL_FORMAT, kind, version, ...(sha256 ?? [])],
       shareable: true,
       fetchAhead(spec) {
         // A failure is reported if the image turns out to need this build.

@@ -22,6 +22,8 @@ export function archiveOf(entries: readonly HostEntry[]): Readable {
       const sink = archive.entry(kind === 'link' ? { ...header, linkname: `${data}` } : header).on('error', () => {})
       for await (const chunk of chunksOf(entry)) if (!sink.write(chunk)) await once(sink, 'drain')
       sink.end(undefined)
+      // tar-stream would otherwise hold every small file until the reader is ready, and then send them all at once.
+      await once(sink, 'close')
     }
     archive.finalize()
   }
