@@ -17,6 +17,12 @@ export async function dockerCli(...args: string[]) {
   return stdout.trim()
 }
 
+/** Removes the images with this `NAME=VALUE` label, and so all that were made on them too. */
+export async function removeImagesLabelled(label: string) {
+  const tags = await dockerCli('images', '--filter', `label=${label}`, '--format', '{{.Repository}}:{{.Tag}}')
+  for (const tag of tags.split('\n').filter((tag) => tag && !tag.includes('<none>'))) await dockerCli('rmi', tag)
+}
+
 /** The ids of a project's runs. One that is live or was killed may have only its folder to tell of it. */
 function runIdsOf(project: Project): string[] {
   const fromFolders = defaultRunFolders(project.dir).map((folder) => basename(folder))

@@ -3,7 +3,7 @@ import { createHash, randomUUID } from 'node:crypto'
 import { createServer } from 'node:http'
 import { gzipSync } from 'node:zlib'
 import { afterThisFile } from './cleanup'
-import { dockerCli } from './containers'
+import { dockerCli, removeImagesLabelled } from './containers'
 import { listen } from './listen'
 import { required } from './needs'
 
@@ -38,10 +38,7 @@ export async function startImageRegistry(source: string) {
   }
 
   /** Removes the image from the engine, with all that was made on it. */
-  async function forget() {
-    const tags = await dockerCli('images', '--filter', `label=registry=${label}`, '--format={{.Repository}}:{{.Tag}}')
-    for (const tag of tags.split('\n').filter((tag) => tag && !tag.includes('<none>'))) await dockerCli('rmi', tag)
-  }
+  const forget = () => removeImagesLabelled(`registry=${label}`)
 
   const server = createServer(async ({ url = '' }, response) => {
     await registry.beforeAnswer()

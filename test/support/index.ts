@@ -1,7 +1,7 @@
 export { runAction, startAction } from './action'
 export { certificateFor, testCa } from './certificates'
 export { afterThisFile, cleanUp, temporaryFolder } from './cleanup'
-export { CONTAINER_OF, containersOf, dockerCli, UNPACK_IMAGE } from './containers'
+export { CONTAINER_OF, containersOf, dockerCli, removeImagesLabelled, UNPACK_IMAGE } from './containers'
 export { startImageRegistry } from './image-registry'
 export { labAddress } from './lab-address'
 export { listen } from './listen'

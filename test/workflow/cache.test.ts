@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { describe, expect, test } from 'vitest'
-import { afterThisFile, dockerCli, IMAGES, needs, scriptedProject, temporaryFolder } from '../support'
+import { afterThisFile, IMAGES, needs, removeImagesLabelled, scriptedProject, temporaryFolder } from '../support'
 import { workflowRun } from './suite'
 
 const KEYS = { PAY_KEY: 'real-pay-key-4711', REGISTRY_KEY: 'real-registry-key-4712' }
@@ -12,10 +12,7 @@ async function onFreshRunners(evals: string) {
     sandbox: `docker({ dockerfile: 'image/Dockerfile' })`,
     files: { 'image/Dockerfile': `FROM ${IMAGES.bare}\nLABEL ${label}\nRUN cat /proc/sys/kernel/random/uuid > /built` },
   })
-  async function forgetImages() {
-    const tags = await dockerCli('images', '--filter', `label=${label}`, '--format', '{{.Repository}}:{{.Tag}}')
-    for (const tag of tags.split('\n').filter((tag) => tag && !tag.includes('<none>'))) await dockerCli('rmi', tag)
-  }
+  const forgetImages = () => removeImagesLabelled(label)
   afterThisFile(forgetImages)
   // Hosted runners all have this folder at one path, and the cache goes by that.
   const { job, service } = await workflowRun(project, { env: { ...KEYS, RUNNER_TEMP: temporaryFolder('runner') } })
